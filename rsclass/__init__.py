@@ -1,0 +1,25 @@
+"""Land-cover maps from training polygons: the exact SVM, with an honest accuracy figure."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use: scikit-learn and geopandas take longer to load than a small scene to classify.
+_HOMES = {
+    "MultiseedSVC": "estimators",
+    "RsclassError": "errors",
+    "assess": "assessment",
+    "classify": "mapping",
+    "extract_samples": "io.extraction",
+    "load_model": "model",
+    "run": "workflow",
+    "train": "training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rsclass' has no attribute {name!r}")
+    return getattr(import_module(f"rsclass.{_HOMES[name]}"), name)

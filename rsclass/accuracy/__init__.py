@@ -1,0 +1,1 @@
+"""Accuracy on arrays: folds, the confusion matrix, area estimates and sampling designs."""

@@ -1,0 +1,85 @@
+"""Progress, warnings and errors on stderr."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from rsclass import progress
+from rsclass.errors import RsclassError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+BAR_DELAY = 0.5  # seconds; a step that ends sooner shows nothing
+LINE_INTERVAL = 5.0  # seconds between lines where stderr is a log rather than a terminal
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+class _Steps:
+    """Shows long steps with the time left: a bar on a terminal, an occasional line elsewhere."""
+
+    def __init__(self) -> None:
+        self.started: dict[str, float] = {}
+        self.last_line = time.monotonic()
+        self.bars: Progress | None = None
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done == 0:
+            self.started[step] = now
+            return
+        elapsed = now - self.started[step]
+        if done >= total:
+            self.close()
+        elif sys.stderr.isatty():
+            if elapsed > BAR_DELAY:
+                self._draw(step, done, total)
+        elif elapsed > BAR_DELAY and now - self.last_line > LINE_INTERVAL:
+            self.last_line = now
+            print(
+                f"{step}: {done / total:.0%}, {elapsed * (total - done) / done:.0f} s left", file=sys.stderr
+            )
+
+    def _draw(self, step: str, done: int, total: int) -> None:
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        if self.bars is None:
+            self.bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self.bars.add_task("")
+            self.bars.start()
+        self.bars.update(self.bars.task_ids[0], description=escape(step), completed=done, total=total)
+
+    def close(self) -> None:
+        if self.bars is not None:
+            self.bars.stop()
+            self.bars = None
+
+
+@contextmanager
+def reporting(quiet: bool, verbose: bool) -> Iterator[None]:
+    """Show the library's messages and progress, and turn a user's mistake into one line and exit status 1."""
+    logger, handler, steps = logging.getLogger("rsclass"), _Messages(), _Steps()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO)
+    try:
+        with progress.listening(None if quiet else steps):
+            yield
+    except RsclassError as error:
+        raise click.ClickException(str(error)) from error
+    finally:
+        steps.close()
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,1 @@
+"""Every option, once. The command line, the TOML config and Python all read these classes."""

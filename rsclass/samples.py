@@ -1,0 +1,85 @@
+"""Labelled pixels, and what is known of the scene that they came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rsclass.legend import Legend
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+    from rsclass.io.scene import Scene
+
+
+@dataclass(frozen=True)
+class SceneInfo:
+    """What a model remembers of a scene. It holds no path, and None stands for unknown."""
+
+    name: str
+    bands: tuple[str, ...]
+    named: bool = False  # whether the band names say what the bands are, rather than count them
+    sensor: str | None = None
+    date: str | None = None
+    bits: int | None = None
+    units: str | None = None
+
+
+@dataclass(frozen=True)
+class ClassCount:
+    """How many label features a class has, and how many valid pixels they cover before any cap."""
+
+    features: int
+    pixels: int
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Labelled pixels. Each array has one row a sample.
+
+    Attributes
+    ----------
+    X, y
+        Band values (float64) and class codes.
+    polygon
+        The row in ``outlines`` of the feature that labelled the pixel.
+    group
+        The unit that is held out whole: a polygon, or several that touch or cover the same ground.
+    scene, row, col
+        The index into ``scenes``, and the pixel in that scene.
+    ground
+        Row and column on the first scene's grid (float64), which makes scenes comparable.
+    legend
+        The classes that have samples.
+    outlines
+        The label features: columns ``id`` (as the file numbers them), ``class`` and ``geometry``.
+    counts
+        By class name, also for classes that were left without a pixel.
+    notes
+        What was dropped and why, a sentence each.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    polygon: np.ndarray
+    group: np.ndarray
+    scene: np.ndarray
+    row: np.ndarray
+    col: np.ndarray
+    ground: np.ndarray
+    legend: Legend
+    scenes: tuple[Scene, ...]
+    outlines: GeoDataFrame
+    counts: dict[str, ClassCount]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def class_index(self) -> np.ndarray:
+        """Each sample's position in the legend."""
+        return np.searchsorted(self.legend.codes, self.y)

@@ -1,0 +1,1 @@
+"""The SVM on arrays: compiled kernels, the solver and prediction."""

@@ -1,0 +1,70 @@
+"""Tiles as arithmetic, with no file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import isqrt
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A rectangle of pixels."""
+
+    row: int
+    col: int
+    height: int
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """Start and stop of the rows and of the columns; rasterio takes this as a window."""
+        return (self.row, self.row + self.height), (self.col, self.col + self.width)
+
+    def grown(self, margin: int, shape: tuple[int, int]) -> "Tile":
+        """This tile and ``margin`` pixels around it, as far as a raster of ``shape`` reaches."""
+        row, col = max(self.row - margin, 0), max(self.col - margin, 0)
+        bottom = min(self.row + self.height + margin, shape[0])
+        right = min(self.col + self.width + margin, shape[1])
+        return Tile(row, col, bottom - row, right - col)
+
+    def within(self, outer: "Tile") -> tuple[slice, slice]:
+        """The slices that cut this tile out of an array that covers ``outer``."""
+        row, col = self.row - outer.row, self.col - outer.col
+        return slice(row, row + self.height), slice(col, col + self.width)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """The tiles of one size that cover a raster, row by row."""
+
+    shape: tuple[int, int]
+    tile_shape: tuple[int, int]
+
+    @classmethod
+    def of_blocks(cls, shape: tuple[int, int], block_shape: tuple[int, int], pixels: int) -> "Tiling":
+        """Tiles of about ``pixels`` pixels, made of whole file blocks so that none is decoded twice."""
+        rows, cols = min(block_shape[0], shape[0]), min(block_shape[1], shape[1])
+        width = min(max(isqrt(pixels) // cols, 1) * cols, shape[1], pixels)
+        height = max(pixels // width, 1)
+        # A block far larger than a tile, such as a file in one strip, is cut up all the same.
+        if rows <= 4 * height:
+            height = max(height // rows, 1) * rows
+        return cls(shape, (height, width))
+
+    @property
+    def across(self) -> int:
+        return -(-self.shape[1] // self.tile_shape[1])
+
+    def __len__(self) -> int:
+        return -(-self.shape[0] // self.tile_shape[0]) * self.across
+
+    def __getitem__(self, index: int) -> Tile:
+        height, width = self.tile_shape
+        row, col = index // self.across * height, index % self.across * width
+        return Tile(row, col, min(height, self.shape[0] - row), min(width, self.shape[1] - col))
+
+    def __iter__(self) -> Iterator[Tile]:
+        return (self[index] for index in range(len(self)))
