@@ -1,0 +1,154 @@
+"""Read a class raster, ours or anyone's, as positions in its legend."""
+
+from typing import Any, Self
+
+import numpy as np
+from rasterio.enums import MaskFlags
+from rasterio.io import DatasetReader
+
+from rsclass.errors import InputError
+from rsclass.io.gdal import Raster, shown
+from rsclass.io.grid import Grid
+from rsclass.io.map_legend import LEGEND_TAG, described_legend, tagged_legend
+from rsclass.legend import MAX_CLASSES
+from rsclass.parallel import thread_map
+from rsclass.progress import track
+from rsclass.tiling import Tile, Tiling
+
+NO_CLASS = 255
+TILE_PIXELS = 2**20
+
+
+def looked_up(table: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """``table[index]`` for a uint8 ``index`` and a table of 256, without widening the index if it can."""
+    if table.itemsize > 1:
+        return table.take(index)
+    return np.frombuffer(bytearray(index.tobytes()).translate(table.tobytes()), table.dtype).reshape(
+        index.shape
+    )
+
+
+class MapFile:
+    """A single-band class raster. Any thread may read it; ``close`` only drops its handles.
+
+    Attributes
+    ----------
+    grid, legend, block_shape
+    tags : dict
+        The file's metadata, such as ``sensor``, ``date`` and ``method``.
+    name : str
+        The source as messages may show it.
+    files : tuple of str
+        The files that it is read from.
+    """
+
+    def __init__(self, source: Any) -> None:
+        self.name = shown(source)
+        self._raster = Raster(source)
+        with self._raster.borrowed() as dataset:
+            if dataset.count != 1:
+                raise InputError(
+                    f"{self.name} has {dataset.count} bands. Give a map: one band of class codes."
+                )
+            self.grid = Grid.of(dataset)
+            self.block_shape: tuple[int, int] = dataset.block_shapes[0]
+            self.files: tuple[str, ...] = tuple(dataset.files)
+            self.tags: dict[str, str] = {k: v for k, v in dataset.tags().items() if k != LEGEND_TAG}
+            # An edit in place ends the COG layout; an edited map may hold codes that its tag does not.
+            untouched = dataset.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
+            legend = tagged_legend(dataset) if untouched else None
+        if legend is None:
+            codes = self._codes()
+            with self._raster.borrowed() as dataset:
+                legend = described_legend(dataset, codes)
+        self._check_count(len(legend))
+        self.legend = legend
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._raster.close()
+
+    def tiling(self, pixels: int = TILE_PIXELS) -> Tiling:
+        """Tiles that suit the file's blocks."""
+        return Tiling.of_blocks(self.grid.shape, self.block_shape, pixels)
+
+    def read(self, tile: Tile) -> np.ndarray:
+        """The uint8 position in the legend of each pixel, or ``NO_CLASS``."""
+        values, missing = self._values(window=tile.ranges)
+        index = self._positions(values, missing)
+        if np.count_nonzero(index == NO_CLASS) != np.count_nonzero(missing):
+            stray = values[(index == NO_CLASS) & ~missing][0]
+            raise InputError(
+                f"{self.name} holds the code {stray}, which its legend lacks. "
+                "Save it as a plain GeoTIFF, and its legend will be completed."
+            )
+        return index
+
+    def picture(self, longest: int) -> np.ndarray:
+        """The whole map as ``read`` gives it, thinned to at most ``longest`` pixels a side."""
+        scale = min(longest / max(self.grid.shape), 1)
+        shape = tuple(max(round(side * scale), 1) for side in self.grid.shape)
+        return self._positions(*self._values(out_shape=shape))
+
+    def _values(self, **where: Any) -> tuple[np.ndarray, np.ndarray]:
+        with self._raster.borrowed() as dataset:
+            values = dataset.read(1, **where)
+            return values, _missing(dataset, values, where)
+
+    def _positions(self, values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        codes = np.array(self.legend.codes, np.int64)
+        if values.dtype in (np.uint8, np.uint16):
+            table = np.full(256**values.itemsize, NO_CLASS, np.uint8)
+            held = (codes >= 0) & (codes < len(table))
+            table[codes[held]] = np.flatnonzero(held)
+            index = looked_up(table, values) if values.itemsize == 1 else table.take(values)
+        else:
+            index = np.full(values.shape, NO_CLASS, np.uint8)
+            for position, code in enumerate(codes):
+                index -= (values == code) * np.uint8(NO_CLASS - position)
+        index |= missing * np.uint8(NO_CLASS)
+        return index
+
+    def _codes(self) -> list[int]:
+        """The codes that occur. A raster that is no map is refused at the first tile that shows it."""
+
+        def distinct(tile: Tile) -> np.ndarray:
+            values, missing = self._values(window=tile.ranges)
+            values = values[~missing] if missing.any() else values.ravel()
+            small = values.dtype in (np.uint8, np.uint16)
+            return np.flatnonzero(np.bincount(values)) if small else np.unique(values)
+
+        codes: set[int] = set()
+        tiling = self.tiling()
+        for found in track(thread_map(distinct, tiling), "Finding classes", len(tiling)):
+            if found.dtype.kind not in "iu" and (found.dtype.kind != "f" or (found % 1).any()):
+                raise InputError(f"{self.name} holds fractions. Give a map: one band of whole class codes.")
+            self._check_count(len(found))
+            codes.update(map(int, found))
+            self._check_count(len(codes))
+        return sorted(codes)
+
+    def _check_count(self, classes: int) -> None:
+        if classes > MAX_CLASSES:
+            raise InputError(f"{self.name} holds over {MAX_CLASSES} different values. Give a map of classes.")
+
+
+def _missing(dataset: DatasetReader, values: np.ndarray, where: dict[str, Any]) -> np.ndarray:
+    missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+    nodata, flags = dataset.nodata, dataset.mask_flag_enums[0]
+    if nodata is not None:
+        missing |= values == (int(nodata) if values.dtype.kind in "iu" and nodata.is_integer() else nodata)
+    # GDAL's own mask also catches a float nodata that was stored with too few digits.
+    if MaskFlags.per_dataset in flags or (values.dtype.kind == "f" and MaskFlags.nodata in flags):
+        missing |= dataset.read_masks(1, **where) == 0
+    return missing
+
+
+def open_map(source: Any) -> MapFile:
+    """Open a path, URL or rasterio dataset as a map. A ``MapFile`` is returned as it is."""
+    return source if isinstance(source, MapFile) else MapFile(source)
