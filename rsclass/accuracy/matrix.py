@@ -1,0 +1,90 @@
+"""The confusion matrix and its figures. Rows are the map, columns the reference; NaN is undefined."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def ratio(part: ArrayLike, whole: ArrayLike) -> np.ndarray:
+    """``part / whole``, and NaN where ``whole`` is 0."""
+    return np.divide(part, np.where(np.equal(whole, 0), np.nan, whole))
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Pixels counted by unit (a polygon, a point or a stratum), map class and reference class.
+
+    Only the combinations that occur have a row, so the size follows the units and not the pixels.
+    """
+
+    unit: np.ndarray
+    mapped: np.ndarray
+    reference: np.ndarray
+    count: np.ndarray
+
+    @classmethod
+    def of(cls, unit: ArrayLike, mapped: ArrayLike, reference: ArrayLike, count: ArrayLike = 1) -> "Tally":
+        """Add up rows that are alike. Classes are positions below 2**16."""
+        units, rows, columns = (np.asarray(values, np.int64) for values in (unit, mapped, reference))
+        keys = units << 32 | rows << 16 | columns
+        # Neighbouring pixels are mostly alike, and runs are far cheaper to find than to sort.
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        runs = np.add.reduceat(np.broadcast_to(np.asarray(count, np.int64), keys.shape), starts)
+        keys, inverse = np.unique(keys[starts], return_inverse=True)
+        return cls(
+            keys >> 32, keys >> 16 & 0xFFFF, keys & 0xFFFF, np.bincount(inverse, runs).astype(np.int64)
+        )
+
+    @classmethod
+    def pooled(cls, parts: Iterable["Tally"]) -> "Tally":
+        """One tally of several that number their units and classes alike."""
+        columns = [np.stack([part.unit, part.mapped, part.reference, part.count]) for part in parts]
+        return cls.of(*np.hstack([np.empty((4, 0), np.int64), *columns]))
+
+    def where(self, keep: np.ndarray) -> "Tally":
+        return Tally(self.unit[keep], self.mapped[keep], self.reference[keep], self.count[keep])
+
+    def matrix(self, classes: int) -> np.ndarray:
+        cells = np.bincount(self.mapped * classes + self.reference, self.count, classes * classes)
+        return cells.astype(np.int64).reshape(classes, classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """What a confusion matrix says, as fractions.
+
+    Attributes
+    ----------
+    class_averaged
+        The mean of the producer's accuracies that are defined: every class counts the same.
+    quantity, allocation
+        The two parts of the disagreement: wrong amounts of the classes, and right amounts in wrong places.
+    """
+
+    overall: float
+    class_averaged: float
+    kappa: float
+    quantity: float
+    allocation: float
+    users: np.ndarray
+    producers: np.ndarray
+    f1: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: ArrayLike) -> "Figures":
+        """The figures of a matrix of counts or of areas."""
+        cells = np.asarray(matrix, float)
+        hits, mapped, reference, total = cells.diagonal(), cells.sum(axis=1), cells.sum(axis=0), cells.sum()
+        producers, chance = ratio(hits, reference), mapped @ reference
+        return cls(
+            overall=float(ratio(hits.sum(), total)),
+            class_averaged=float(ratio(np.nansum(producers), np.isfinite(producers).sum())),
+            kappa=float(ratio(total * hits.sum() - chance, total * total - chance)),
+            quantity=float(ratio(np.abs(mapped - reference).sum() / 2, total)),
+            allocation=float(ratio((np.minimum(mapped, reference) - hits).sum(), total)),
+            users=ratio(hits, mapped),
+            producers=producers,
+            f1=ratio(2 * hits, mapped + reference),
+        )
