@@ -1,0 +1,173 @@
+"""Vector files of any format, and their place on a raster's grid."""
+
+import logging
+import os
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import geopandas as gpd
+import pyogrio
+import pyproj
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from rsclass.errors import InputError
+from rsclass.io.csv_points import read_points
+from rsclass.io.gdal import is_dataset, is_remote, open_raster, redacted, shown
+from rsclass.io.placement import outside_lon_lat, to_grid
+
+__all__ = ["is_raster", "read_vectors", "to_grid", "vector_layers"]
+
+log = logging.getLogger(__name__)
+
+_TABLES = (".csv", ".tsv", ".txt")
+_VECTORS = (*_TABLES, ".shp", ".dbf", ".shx", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".gml", ".gpx")
+_RASTERS = (".tif", ".tiff", ".gtif", ".img", ".jp2", ".png")
+
+
+def is_raster(source: Any) -> bool:
+    """Whether ``source`` is a raster rather than features. A GeoPackage of both counts as features."""
+    if not isinstance(source, str | os.PathLike):
+        return is_dataset(source)
+    if _suffix(source) in _RASTERS + _VECTORS:
+        return _suffix(source) in _RASTERS
+    try:
+        return not vector_layers(source)
+    except InputError:
+        try:
+            open_raster(source).close()
+        except InputError:
+            return False
+        return True
+
+
+def vector_layers(source: Any) -> list[str]:
+    """The layers that have geometry. In KML they are the folders; a table or GeoDataFrame has none."""
+    if not isinstance(source, str | os.PathLike) or _is_table(source):
+        return []
+    with _reading(source):
+        path = _gdal_path(source)
+        layers = [str(name) for name, kind in pyogrio.list_layers(path) if kind is not None]
+        if len(layers) < 2:
+            return layers
+        counts = [pyogrio.read_info(path, name, force_feature_count=True)["features"] for name in layers]
+    return [name for name, count in zip(layers, counts, strict=True) if count] or layers[:1]
+
+
+def read_vectors(source: Any, layer: str | None = None, crs: Any = None) -> gpd.GeoDataFrame:
+    """Read features, indexed by the ids that the file gives them. Some may have no geometry.
+
+    Parameters
+    ----------
+    source
+        A path or URL of any vector format or CSV table of points, or a GeoDataFrame.
+    layer
+        Needed where there are several.
+    crs
+        The CRS of features that state none, or that claim lon/lat and cannot be.
+    """
+    if isinstance(source, gpd.GeoSeries):
+        frame = gpd.GeoDataFrame(geometry=source)
+    elif isinstance(source, gpd.GeoDataFrame) and source.active_geometry_name is not None:
+        frame = source
+    elif not isinstance(source, str | os.PathLike):
+        raise InputError(f"Cannot read features from {shown(source)}. Give a file or a GeoDataFrame.")
+    elif _is_table(source):
+        frame = read_points(source)
+    else:
+        frame = _read_layer(source, _chosen_layer(source, layer))
+    return _with_crs(frame, crs, shown(source))
+
+
+def _suffix(source: Any) -> str:
+    return PurePosixPath(shown(source)).suffix.lower()
+
+
+def _is_table(source: Any) -> bool:
+    return _suffix(source) in _TABLES and not is_remote(source)
+
+
+def _gdal_path(source: Any) -> str:
+    """GDAL looks only at the top of a zip file, while people zip the folder that holds a shapefile."""
+    if is_remote(source) or not os.path.exists(source):
+        return os.fspath(source)
+    path = Path(source).absolute()
+    if _suffix(source) == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            members = [PurePosixPath(name) for name in archive.namelist() if "__MACOSX" not in name]
+        folders = {member.parent for member in members if member.suffix.lower() == ".shp"}
+        if len(folders) == 1:
+            return f"/vsizip/{path.as_posix()}/{folders.pop()}".removesuffix("/.")
+    return str(path)
+
+
+@contextmanager
+def _reading(source: Any) -> Iterator[None]:
+    name = shown(source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UnicodeDecodeError:
+        raise InputError(
+            f"The text in {name} is not UTF-8. Save it as UTF-8 or, for a shapefile, "
+            "name its encoding (such as 1252) in a .cpg file beside it."
+        ) from None
+    except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError, ValueError) as error:
+        if not is_remote(source) and not name.startswith(("/vsi", "zip:")) and not os.path.exists(source):
+            raise InputError(f"{name} does not exist. Check the path.") from None
+        reason = redacted(str(error)).split(";")[0].split(" Set SHAPE_")[0].rstrip(".")
+        raise InputError(
+            f"Cannot read {name}: {reason}. Check that it is complete, or save it again."
+        ) from None
+
+
+def _chosen_layer(source: Any, layer: str | None) -> str:
+    layers = vector_layers(source)
+    if not layers:
+        raise InputError(f"{shown(source)} holds no features. Give a file of polygons or points.")
+    if layer is None and len(layers) == 1:
+        return layers[0]
+    if layer in layers:
+        return str(layer)
+    if alike := [name for name in layers if name.casefold() == str(layer).casefold()]:
+        return alike[0]
+    fault = "has several layers" if layer is None else f"has no features in a layer '{layer}'. It has"
+    raise InputError(f"{shown(source)} {fault}: {', '.join(layers)}. Choose one with --layer.")
+
+
+def _read_layer(source: Any, layer: str) -> gpd.GeoDataFrame:
+    with _reading(source):
+        path = _gdal_path(source)
+        # A shapefile that names no encoding would be read as Latin-1, which garbles UTF-8 in silence.
+        unstated = (
+            _suffix(source) in (".shp", ".zip") and pyogrio.read_info(path, layer)["encoding"] != "UTF-8"
+        )
+        return pyogrio.read_dataframe(
+            path,
+            layer=layer,
+            encoding="utf-8" if unstated else None,
+            fid_as_index=True,
+            force_2d=True,
+            on_invalid="fix",
+        )
+
+
+def _with_crs(frame: gpd.GeoDataFrame, crs: Any, name: str) -> gpd.GeoDataFrame:
+    if frame.crs is not None and frame.crs.name.lower().startswith("undefined"):  # GeoPackage's "none"
+        frame = frame.set_crs(None, allow_override=True)
+    if crs is None:
+        return frame
+    try:
+        stated = pyproj.CRS.from_user_input(crs)
+    except pyproj.exceptions.CRSError:
+        raise InputError(
+            f"'{crs}' is not a known CRS. Give --labels-crs a code such as EPSG:32636."
+        ) from None
+    if frame.crs is None or outside_lon_lat(frame):
+        return frame.set_crs(stated, allow_override=True)
+    if not frame.crs.equals(stated, ignore_axis_order=True):
+        log.warning("%s states its own CRS, %s, so --labels-crs does not apply to it.", name, frame.crs.name)
+    return frame
