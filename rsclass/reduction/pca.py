@@ -1,4 +1,4 @@
-"""The principal-component reduction of Güraksın and Uğuz (2018), section 3.1."""
+"""The principal-component reduction of Guraksin and Uguz (2018), section 3.1."""
 
 from itertools import combinations
 

@@ -17,9 +17,10 @@ def find_seeds(X: np.ndarray, y: np.ndarray, seed: int = 0) -> np.ndarray:
     Sharif and Chaudhuri (2019) take their detector from Chaudhuri and Chaudhuri (1997), which we have not
     read. **The rule here is ours.** Of each class, at most 1,024 random samples are candidates. Among m
     candidates, a sample's neighbourhood radius is the distance to its floor(sqrt(m))-th neighbour, and the
-    smaller it is, the denser the sample. The densest candidate becomes a seed, the candidates within 1.5
-    median radii of it are dropped, and so on until none is left. Radii of 0, which come from duplicates,
-    are left out of the median. The rule needs no parameter, and rescaling all bands alike changes nothing.
+    smaller it is, the denser the sample. The reach is 1.5 times the median radius, leaving out radii of 0,
+    which come from duplicates. A candidate whose radius exceeds the reach is an outlier, and is dropped.
+    Then the densest candidate becomes a seed, those within its reach are dropped, and so on until none is
+    left. The rule needs no parameter, and rescaling all bands alike changes nothing.
 
     Parameters
     ----------
@@ -39,14 +40,15 @@ def find_seeds(X: np.ndarray, y: np.ndarray, seed: int = 0) -> np.ndarray:
 
 
 def _cover(points: np.ndarray) -> list[int]:
-    """The centres of balls that cover ``points``, densest first. Distances are squared throughout."""
+    """The centres of balls that cover the dense ``points``, densest first. All distances are squared."""
     distances = squared_distances(points, points)
     neighbour = min(isqrt(len(points)), len(points) - 1)
     radii = np.partition(distances, neighbour, axis=1)[:, neighbour].copy()
     positive = np.sort(radii[radii > 0])
     reach = REACH**2 * positive[len(positive) // 2] if len(positive) else 0.0
+    radii[radii > reach] = np.inf
     centres = []
     while radii[densest := int(radii.argmin())] < np.inf:
         centres.append(densest)
         radii[distances[densest] <= reach] = np.inf
-    return centres or [0]
+    return centres
