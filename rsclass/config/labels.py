@@ -7,7 +7,7 @@ from rsclass.config.scenes import SceneOptions
 class LabelFileOptions(Options):
     field: str | None = option(None, "The attribute that holds the class.")
     layer: str | None = option(None, "The layer to read, in a file of several.")
-    labels_crs: str | None = option(None, "The CRS of labels that state none, such as EPSG:32636.")
+    labels_crs: str | int | None = option(None, "The CRS of labels that state none, such as EPSG:32636.")
 
 
 class ExtractOptions(SceneOptions, LabelFileOptions, SeedOptions, ThreadOptions):
@@ -15,7 +15,7 @@ class ExtractOptions(SceneOptions, LabelFileOptions, SeedOptions, ThreadOptions)
     all_touched: bool = option(
         False, "Take every pixel that a polygon touches, not only those centred in it."
     )
-    buffer: float = option(0, "Shrink polygons inward by this many pixels.", ge=0)
+    buffer: float = option(0, "Shrink polygons inward by this many pixels.", ge=0, le=1000)
     max_samples: int = option(200_000, "Past this many labelled pixels, draw evenly over polygons.", ge=10)
 
 

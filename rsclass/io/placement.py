@@ -12,6 +12,7 @@ from rasterio.transform import GCPTransformer, RPCTransformer
 
 from rsclass.errors import InputError
 from rsclass.io.grid import Grid
+from rsclass.tiling import Tile
 
 Points = tuple[np.ndarray, np.ndarray]
 
@@ -32,6 +33,17 @@ def carried(row: np.ndarray, col: np.ndarray, source: Grid, target: Grid) -> Poi
         x, y = np.where(np.isfinite(x), x, np.nan), np.where(np.isfinite(y), y, np.nan)
     col, row = applied(~target.transform, x, y)
     return row, col
+
+
+def on_grid(row: np.ndarray, col: np.ndarray, grid: Grid) -> np.ndarray:
+    """Which of these fractional pixel positions lie on ``grid``."""
+    return (row >= 0) & (row < grid.height) & (col >= 0) & (col < grid.width)
+
+
+def box_around(rows: np.ndarray, cols: np.ndarray) -> Tile:
+    """The smallest tile that holds these pixels."""
+    top, left = int(rows.min()), int(cols.min())
+    return Tile(top, left, int(rows.max()) - top + 1, int(cols.max()) - left + 1)
 
 
 def transformed(shapes: Any, transform: Affine) -> Any:
