@@ -91,7 +91,7 @@ def _sieve(index: np.ndarray, min_pixels: int) -> np.ndarray:
 def _find_small(
     classes: np.ndarray, state: np.ndarray, width: int, pixels: np.ndarray, least: int, queue: np.ndarray
 ) -> int:
-    """Mark the patches of ``pixels`` large or small. Count the small ones' pixels, and list them in ``queue``."""
+    """Mark the patches of ``pixels`` large or small. List and count the small ones' pixels in ``queue``."""
     count = 0
     for start in pixels:
         if state[start] != _UNSEEN:

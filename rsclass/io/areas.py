@@ -47,16 +47,21 @@ def pixel_areas(grid: Grid, tile: Tile) -> np.ndarray | None:
 
     The shape is (1, 1) where all are equal, and (rows, 1) where only the row matters.
     """
-    if not _is_located(grid):
+    if not is_located(grid):
         return None
     areas = _lattice(grid.shape, grid.transform, grid.crs.to_wkt())  # type: ignore[union-attr]
     for axis, (start, stop) in enumerate(tile.ranges):
         if (nodes := areas.shape[axis]) > 1:
             place = np.arange(start, stop) * (nodes - 1) / (grid.shape[axis] - 1)
-            before = np.minimum(place.astype(int), nodes - 2)
-            weight = np.expand_dims(place - before, 1 - axis)
-            areas = areas.take(before, axis) + np.diff(areas, axis=axis).take(before, axis) * weight
+            areas = interpolated(areas, place, axis)
     return areas
+
+
+def interpolated(nodes: np.ndarray, places: np.ndarray, axis: int) -> np.ndarray:
+    """The rows (``axis`` 0) or columns of ``nodes`` at fractional ``places``, linearly."""
+    before = np.minimum(places.astype(int), nodes.shape[axis] - 2)
+    weights = np.expand_dims(places - before, 1 - axis)
+    return nodes.take(before, axis) + np.diff(nodes, axis=axis).take(before, axis) * weights
 
 
 def tally(index: np.ndarray, areas: np.ndarray | None, classes: int) -> np.ndarray:
@@ -73,7 +78,7 @@ def tally(index: np.ndarray, areas: np.ndarray | None, classes: int) -> np.ndarr
 
 def totalled(grid: Grid, tallied: np.ndarray) -> MappedAreas:
     """The areas that a sum of ``tally`` results on ``grid`` stands for."""
-    return MappedAreas(tallied[0].astype(np.int64), tallied[1] / M2_PER_HA if _is_located(grid) else None)
+    return MappedAreas(tallied[0].astype(np.int64), tallied[1] / M2_PER_HA if is_located(grid) else None)
 
 
 def mapped_areas(map_file: MapFile, threads: int | None = None) -> MappedAreas:
@@ -89,7 +94,7 @@ def mapped_areas(map_file: MapFile, threads: int | None = None) -> MappedAreas:
 
 def pixel_size(grid: Grid) -> tuple[float, float] | None:
     """Ground height and width in metres of the central pixel; None without a CRS."""
-    if not _is_located(grid):
+    if not is_located(grid):
         return None
     rows, cols = np.array([grid.height / 2]), np.array([grid.width / 2])
     down, across = _Ground(grid.transform, grid.crs.to_wkt()).sides(rows, cols)  # type: ignore[union-attr]
@@ -98,7 +103,7 @@ def pixel_size(grid: Grid) -> tuple[float, float] | None:
 
 
 def scale_bar(grid: Grid, longest: float = 0.3) -> ScaleBar | None:
-    """The longest bar of 1, 2 or 5 times a power of ten within ``longest`` of the width; None without a CRS."""
+    """A bar of 1, 2 or 5 times a power of ten, at most ``longest`` of the width; None without a CRS."""
     if (size := pixel_size(grid)) is None:
         return None
     width = size[1] * grid.width
@@ -107,7 +112,8 @@ def scale_bar(grid: Grid, longest: float = 0.3) -> ScaleBar | None:
     return ScaleBar(metres, metres / width)
 
 
-def _is_located(grid: Grid) -> bool:
+def is_located(grid: Grid) -> bool:
+    """Whether a CRS and a geotransform place ``grid`` on the ground."""
     return bool(grid.crs) and not grid.transform.is_identity
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+import numpy as np
 import rasterio.shutil
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader, MemoryFile
@@ -25,6 +26,15 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def rgb(color: str) -> tuple[int, ...]:
     """Red, green and blue of ``#rrggbb``."""
     return tuple(bytes.fromhex(color[1:]))
+
+
+def color_table(legend: Legend) -> np.ndarray:
+    """RGBA for each of the 256 positions; nodata is transparent."""
+    table = np.zeros((256, 4), np.uint8)
+    table[:, :3] = 255
+    for position, color in enumerate(legend.colors):
+        table[position] = (*rgb(color), 255)
+    return table
 
 
 def xml_text(text: str) -> str:

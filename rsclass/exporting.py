@@ -1,0 +1,115 @@
+"""Write a map as polygons, a figure, an overlay, a style or a table of areas."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rsclass.config.export import ExportJob
+from rsclass.errors import InputError
+from rsclass.io.areas import MAPPED_AREA, MappedAreas, mapped_areas
+from rsclass.io.gdal import gdal_settings, shown
+from rsclass.io.map_file import MapFile, open_map
+from rsclass.io.outputs import PathLike, check_output, staged
+from rsclass.io.tables import write_csv
+from rsclass.legend import Legend
+
+DEFAULT_TITLE = "Land cover"
+
+
+def export(map: Any, output: PathLike, **options: Any) -> Path:
+    """Write a map in the format that the extension of ``output`` names, and return that path.
+
+    Parameters
+    ----------
+    map : path, URL or rasterio dataset
+        Any single-band raster of classes.
+    output : path
+        ``.gpkg``, ``.shp`` or ``.geojson`` for polygons; ``.png`` or ``.pdf`` for a figure; ``.kmz`` for an
+        overlay; ``.qml`` for a QGIS style; ``.csv`` for hectares per class.
+    **options
+        ``zones``, ``zone_field``, ``zone_layer``, ``title``, ``dpi``, ``overwrite`` and ``threads``.
+    """
+    job = ExportJob.parse({**options, "map": map, "output": output})
+    check_output(output, job.overwrite, [map, job.zones])
+    suffix = Path(output).suffix.lower()
+    if suffix not in _WRITERS:
+        raise InputError(f"The format of {shown(output)} is unknown. End it with {', '.join(_WRITERS)}.")
+    if job.zones is not None and suffix != ".csv":
+        raise InputError(f"--zones makes a table of areas, not {shown(output)}. Give a .csv as the output.")
+    if job.zones is None and (job.zone_field or job.zone_layer):
+        raise InputError("--zone-field and --zone-layer describe a file of zones. Give it with --zones.")
+    with (
+        gdal_settings(),
+        open_map(map) as map_file,
+        staged(output, job.overwrite, [map_file.files, job.zones]) as temporary,
+    ):
+        _WRITERS[suffix](temporary, map_file, job)
+    return Path(output)
+
+
+# Each writer imports its own libraries: a table should not wait for matplotlib, nor a figure for geopandas.
+def _layer(path: Path, map_file: MapFile, job: ExportJob) -> None:
+    from rsclass.io.polygons import write_layer
+
+    write_layer(path, map_file)
+
+
+def _geojson(path: Path, map_file: MapFile, job: ExportJob) -> None:
+    from rsclass.io.polygons import write_geojson
+
+    write_geojson(path, map_file)
+
+
+def _figure(path: Path, map_file: MapFile, job: ExportJob) -> None:
+    from rsclass.report.map_figure import write_figure
+
+    write_figure(path, map_file, job.title or DEFAULT_TITLE, job.dpi, job.threads)
+
+
+def _overlay(path: Path, map_file: MapFile, job: ExportJob) -> None:
+    from rsclass.io.styles import write_kmz
+
+    write_kmz(path, map_file, job.title or DEFAULT_TITLE)
+
+
+def _style(path: Path, map_file: MapFile, job: ExportJob) -> None:
+    from rsclass.io.styles import write_qml
+
+    write_qml(path, map_file.legend)
+
+
+def _table(path: Path, map_file: MapFile, job: ExportJob) -> None:
+    header = ("code", "name", "pixels", f"hectares ({MAPPED_AREA})", "percent")
+    if job.zones is None:
+        write_csv(path, [header, *_rows(map_file.legend, mapped_areas(map_file, job.threads))])
+        return
+    from rsclass.io.zones import zone_areas
+
+    zones = zone_areas(map_file, job.zones, job.zone_field, job.zone_layer)
+    rows = [(zone, *row) for zone, areas in zones.items() for row in _rows(map_file.legend, areas)]
+    write_csv(path, [("zone", *header), *rows])
+
+
+def _rows(legend: Legend, areas: MappedAreas) -> Iterator[tuple]:
+    sizes = areas.pixels if areas.hectares is None else areas.hectares
+    for entry, pixels, size in zip(legend, areas.pixels, sizes, strict=True):
+        hectares = None if areas.hectares is None else round(size, 6)
+        yield (
+            entry.code,
+            entry.name,
+            pixels,
+            hectares,
+            round(100 * size / sizes.sum(), 2) if sizes.any() else None,
+        )
+
+
+_WRITERS: dict[str, Callable[[Path, MapFile, ExportJob], None]] = {
+    ".gpkg": _layer,
+    ".shp": _layer,
+    ".geojson": _geojson,
+    ".png": _figure,
+    ".pdf": _figure,
+    ".kmz": _overlay,
+    ".qml": _style,
+    ".csv": _table,
+}

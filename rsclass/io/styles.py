@@ -1,0 +1,72 @@
+"""A map dressed for other programs: a QGIS style, and an overlay for Google Earth."""
+
+import html
+import zipfile
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+from PIL import Image
+from rasterio.transform import from_bounds
+
+from rsclass.io.grid import Grid
+from rsclass.io.map_file import NO_CLASS, MapFile
+from rsclass.io.map_legend import color_table, xml_text
+from rsclass.io.regridding import Regridded, covering_grid
+from rsclass.legend import Legend
+from rsclass.progress import track
+from rsclass.tiling import Tile, Tiling
+
+OVERLAY_PIXELS = 4096  # a side; graphics cards that Google Earth runs on all take a texture of this size
+
+
+def write_qml(path: Path, legend: Legend) -> None:
+    """Write a style that shows a map's classes by name. QGIS loads ``map.qml`` with ``map.tif``."""
+    root = Element("qgis", version="3.22.0", styleCategories="Symbology")
+    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", type="paletted", band="1", opacity="1")
+    palette = SubElement(renderer, "colorPalette")
+    for entry in legend:
+        label = xml_text(entry.name)
+        SubElement(
+            palette, "paletteEntry", value=str(entry.code), color=entry.color, alpha="255", label=label
+        )
+    path.write_bytes(_xml(root))
+
+
+def write_kmz(path: Path, map_file: MapFile, title: str) -> None:
+    """Write the map in lon/lat as a ground overlay, with its legend as the description."""
+    grid = covering_grid([map_file], "EPSG:4326")
+    # Degrees are not square on the ground, so the pixels are made finer than the map's where there is room.
+    scale = min(OVERLAY_PIXELS / max(grid.shape), 4)
+    shape = max(round(grid.height * scale), 1), max(round(grid.width * scale), 1)
+    xs, ys = grid.transform * (np.array([0, 0, 1, 1]) * grid.width, np.array([0, 1, 0, 1]) * grid.height)
+    box = {"north": ys.max(), "south": ys.min(), "east": xs.max(), "west": xs.min()}
+    transform = from_bounds(box["west"], box["south"], box["east"], box["north"], shape[1], shape[0])
+    source, index = Regridded(map_file, Grid(*shape, transform, grid.crs)), np.empty(shape, np.uint8)
+    tiling = Tiling(shape, (512, 512))
+    for tile in track(tiling, "Drawing", len(tiling)):
+        index[tile.within(Tile(0, 0, *shape))] = source.read(tile)
+    image = Image.fromarray(index)
+    image.putpalette(color_table(map_file.legend)[:, :3].tobytes())
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("doc.kml", _kml(title, map_file.legend, box))
+        with archive.open("map.png", "w") as file:
+            image.save(file, "png", transparency=NO_CLASS, compress_level=3)
+
+
+def _kml(title: str, legend: Legend, box: dict[str, float]) -> bytes:
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    overlay = SubElement(root, "GroundOverlay")
+    SubElement(overlay, "name").text = xml_text(title)
+    lines = (f'<font color="{entry.color}">&#9632;</font> {html.escape(entry.name)}' for entry in legend)
+    SubElement(overlay, "description").text = xml_text("<br>".join(lines))
+    SubElement(SubElement(overlay, "Icon"), "href").text = "map.png"
+    edges = SubElement(overlay, "LatLonBox")
+    for side, degrees in box.items():
+        SubElement(edges, side).text = f"{degrees:.9f}"
+    return _xml(root)
+
+
+def _xml(root: Element) -> bytes:
+    indent(root)
+    return tostring(root, encoding="utf-8", xml_declaration=True)

@@ -1,0 +1,167 @@
+"""Join maps into one."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsclass.config.mosaic import MosaicJob
+from rsclass.errors import InputError
+from rsclass.io.cog import overlap
+from rsclass.io.gdal import gdal_settings
+from rsclass.io.grid import Grid
+from rsclass.io.map_file import NO_CLASS, MapFile, looked_up, open_map
+from rsclass.io.maps import map_writer
+from rsclass.io.outputs import PathLike, check_output
+from rsclass.io.regridding import Regridded, covering_grid
+from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, LandClass, Legend
+from rsclass.palette import default_colors
+from rsclass.parallel import thread_map
+from rsclass.progress import track
+from rsclass.tiling import Tile, Tiling
+
+log = logging.getLogger(__name__)
+
+TILE_SHAPE = (512, 1024)
+# A result past the first size is refused; so is one past the second whose maps fill under a hundredth of it.
+MAX_PIXELS, MAX_SPARSE_PIXELS = 10**11, 2 * 10**9
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    """A mosaic that has been written. ``str()`` describes it."""
+
+    path: Path
+    grid: Grid
+    legend: Legend
+
+    def __str__(self) -> str:
+        classes = ", ".join(f"{entry.code} {entry.name}" for entry in self.legend)
+        return f"Wrote {self.path}: {self.grid.width:,} x {self.grid.height:,} pixels\nClasses: {classes}"
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A map, where it lies in the mosaic, and the mosaic's position for each of its own."""
+
+    source: Regridded
+    extent: Tile
+    positions: np.ndarray
+
+
+def mosaic(maps: Any, output: PathLike, **options: Any) -> Mosaic:
+    """Join maps on any grids into one, matching classes by name and resampling by nearest neighbour.
+
+    Parameters
+    ----------
+    maps : sequence of paths, URLs or rasterio datasets
+    output : path
+    **options
+        ``overlap`` ("first", "last" or "majority"), ``crs``, ``resolution``, ``overwrite`` and ``threads``.
+        Whatever the rule, nodata covers nothing and Unclassified covers only nodata.
+    """
+    job = MosaicJob.parse({**options, "maps": maps, "output": output})
+    if not job.maps:
+        raise InputError("There are no maps to join. Give at least one.")
+    check_output(output, job.overwrite, job.maps)
+    with gdal_settings(), ExitStack() as stack:
+        files = []
+        for source in job.maps:
+            files.append(stack.enter_context(open_map(source)))
+            files[-1].close()  # handles are held only while a map is being read, for there may be thousands
+        grid = covering_grid(files, job.crs, job.resolution)
+        legend, tables = _joined_legend(files)
+        sources = [Regridded(file, grid) for file in files]
+        pieces = [_Piece(s, s.extent(), table) for s, table in zip(sources, tables, strict=True)]
+        _check_size(grid, pieces)
+        if job.overlap == "last":
+            pieces.reverse()
+        tiling = Tiling(grid.shape, TILE_SHAPE)
+        joined = thread_map(
+            lambda tile: (tile, _join(tile, pieces, legend, job.overlap)), tiling, job.threads
+        )
+        inputs = [file.files for file in files]
+        with map_writer(output, grid, legend, job.overwrite, inputs, _joined_tags(files), job.threads) as out:
+            for tile, index in track(joined, "Joining", len(tiling)):
+                out.write(tile, index)
+                for piece in pieces if tile.col == 0 else ():
+                    if piece.extent.row + piece.extent.height <= tile.row:
+                        piece.source.map_file.close()
+    return Mosaic(Path(output), grid, legend)
+
+
+def _joined_legend(files: Sequence[MapFile]) -> tuple[Legend, list[np.ndarray]]:
+    """One class for each name, and for each map a table from its positions to the new ones.
+
+    A class keeps the code and colour that it first has, unless an earlier class has taken them.
+    """
+    firsts: dict[str, LandClass] = {}
+    keys = [_keys(file.legend) for file in files]
+    for file, own in zip(files, keys, strict=True):
+        if firsts and own and firsts.keys().isdisjoint(own):
+            log.warning(
+                "%s shares no class name with the maps before it, so its classes are added.", file.name
+            )
+        firsts |= {key: entry for key, entry in zip(own, file.legend, strict=True) if key not in firsts}
+    if not 0 < len(firsts) <= MAX_CLASSES:
+        raise InputError(f"The maps have {len(firsts)} class names in all; a map holds 1 to {MAX_CLASSES}.")
+    classes: dict[str, LandClass] = {}
+    highest = max(entry.code for entry in firsts.values())
+    for key, entry in firsts.items():
+        if entry.code in (other.code for other in classes.values()):
+            highest += 1
+            entry = replace(entry, code=highest)
+        if entry.color in (taken := [other.color for other in classes.values()]):
+            entry = replace(entry, color=default_colors([entry.name], taken)[0])
+        classes[key] = entry
+    order = sorted(classes, key=lambda key: classes[key].code)
+    tables = [np.array([*map(order.index, own), *[NO_CLASS] * (256 - len(own))], np.uint8) for own in keys]
+    return Legend(tuple(classes[key] for key in order)), tables
+
+
+def _keys(legend: Legend) -> list[str]:
+    """Names without regard to case or spacing, except where only that tells two of a map's classes apart."""
+    folded = [" ".join(name.split()).casefold() for name in legend.names]
+    return [key if folded.count(key) == 1 else name for key, name in zip(folded, legend.names, strict=True)]
+
+
+def _joined_tags(files: Sequence[MapFile]) -> dict[str, str]:
+    tags = {}
+    for key, separator in (("sensor", ", "), ("date", ", "), ("method", " ")):
+        if values := dict.fromkeys(file.tags[key] for file in files if key in file.tags):
+            tags[key] = separator.join(values)
+    return tags
+
+
+def _check_size(grid: Grid, pieces: Sequence[_Piece]) -> None:
+    pixels, covered = grid.height * grid.width, sum(p.extent.height * p.extent.width for p in pieces)
+    if pixels > min(MAX_PIXELS, max(MAX_SPARSE_PIXELS, 100 * covered)):
+        raise InputError(
+            f"The mosaic would be {grid.width:,} x {grid.height:,} pixels. "
+            "Check that the maps lie near each other, or give a coarser --resolution."
+        )
+
+
+def _join(tile: Tile, pieces: Iterable[_Piece], legend: Legend, rule: str) -> np.ndarray:
+    """The classes of one tile. Between equals, the earlier piece wins."""
+    names = [name.casefold() for name in legend.names]
+    doubtful = names.index(UNCLASSIFIED.casefold()) if UNCLASSIFIED.casefold() in names else NO_CLASS
+    layers = []
+    for piece in pieces:
+        if part := overlap(tile, piece.extent):
+            layers.append(np.full(tile.shape, NO_CLASS, np.uint8))
+            layers[-1][part.within(tile)] = looked_up(piece.positions, piece.source.read(part))
+    if len(layers) == 1:
+        return layers[0]
+    index, best = np.full(tile.shape, NO_CLASS, np.uint8), np.zeros(tile.shape, np.uint16)
+    for layer in layers:
+        # Nodata scores 0, Unclassified 1, and a class 2 or, by majority, 1 more than its votes.
+        votes = sum(layer == other for other in layers) if rule == "majority" else 1
+        score = (layer != NO_CLASS) * (np.uint16(1) + (layer != doubtful) * np.uint16(votes))
+        np.copyto(index, layer, where=score > best)
+        np.maximum(best, score, out=best)
+    return index

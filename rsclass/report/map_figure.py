@@ -1,0 +1,125 @@
+"""The map as a figure, with legend and scale bar."""
+
+import logging
+import math
+import textwrap
+import warnings
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import pyproj
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.transforms import Affine2D
+
+from rsclass.io.areas import MAPPED_AREA, is_located, mapped_areas, pixel_size, scale_bar
+from rsclass.io.grid import Grid
+from rsclass.io.map_file import MapFile
+from rsclass.io.map_legend import color_table
+
+log = logging.getLogger(__name__)
+
+MAP_INCHES = 7.5  # the map's longer side; the page grows around it to fit the legend
+LEGEND_ROWS = 30
+_INK = "#222222"
+_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Nirmala UI", "Microsoft YaHei")
+
+
+def write_figure(path: Path, map_file: MapFile, title: str, dpi: int, threads: int | None = None) -> None:
+    """Draw the map north-up, in the format that the extension of ``path`` names."""
+    installed = set(font_manager.get_font_names())
+    style = {
+        "font.family": [name for name in _FONTS if name in installed],
+        "font.size": 9,
+        "text.color": _INK,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "pdf.fonttype": 42,
+    }
+    with mpl.rc_context(style), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
+        warnings.simplefilter("always")
+        axes = _draw_map(map_file, dpi)
+        axes.set_title(textwrap.fill(title, 60), loc="left", fontsize=15, fontweight="bold", pad=12)
+        _draw_legend(axes, map_file, threads)
+        _draw_footer(axes, map_file)
+        axes.figure.savefig(path, dpi=dpi, bbox_inches="tight", pad_inches=0.35)  # type: ignore[union-attr]
+    if any("missing from" in str(warning.message) for warning in caught):
+        log.warning(
+            "Some characters in the title or class names are in no installed font, and show as boxes."
+        )
+
+
+def _to_page(grid: Grid) -> np.ndarray:
+    """The matrix from (col, row) to metres east and north, so that a map in degrees is not stretched."""
+    size = pixel_size(grid)
+    if size is None:
+        return np.array([[1.0, 0.0], [0.0, -1.0]])
+    a, b, _, d, e, _ = grid.transform[:6]
+    return np.array([[a, b], [d, e]]) * [size[1] / math.hypot(a, d), size[0] / math.hypot(b, e)]
+
+
+def _draw_map(map_file: MapFile, dpi: int) -> Axes:
+    height, width = map_file.grid.shape
+    matrix = _to_page(map_file.grid)
+    corners = matrix @ [[0, width, width, 0], [0, 0, height, height]]
+    spans = np.ptp(corners, axis=1)
+    inches = np.maximum(spans / spans.max() * MAP_INCHES, (2.5, 0.5))
+    axes = Figure(figsize=tuple(inches)).add_axes((0, 0, 1, 1))
+    picture = color_table(map_file.legend)[map_file.picture(round(MAP_INCHES * dpi))]
+    placement = Affine2D.from_values(*matrix.T.ravel(), 0, 0) + axes.transData
+    axes.imshow(picture, extent=(0, width, height, 0), transform=placement, interpolation="nearest")
+    centre, half = corners.mean(axis=1), inches / MAP_INCHES * spans.max() / 2
+    axes.set(xlim=(centre[0] - half[0], centre[0] + half[0]), ylim=(centre[1] - half[1], centre[1] + half[1]))
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(color=_INK, linewidth=0.6)
+    return axes
+
+
+def _draw_legend(axes: Axes, map_file: MapFile, threads: int | None) -> None:
+    hectares = mapped_areas(map_file, threads).hectares
+    labels = [textwrap.fill(name, 36, max_lines=3) for name in map_file.legend.names]
+    if hectares is not None:
+        digits = 0 if hectares.sum() >= 1000 else 2
+        labels = [f"{label}  ({area:,.{digits}f} ha)" for label, area in zip(labels, hectares, strict=True)]
+    swatches = [Patch(facecolor=color, edgecolor=_INK, linewidth=0.4) for color in map_file.legend.colors]
+    legend = axes.legend(
+        swatches,
+        [" "] * len(labels),  # the real ones follow, since matplotlib drops a label that starts with "_"
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        borderaxespad=0,
+        borderpad=0,
+        frameon=False,
+        alignment="left",
+        ncols=max(math.ceil(len(labels) / LEGEND_ROWS), 1),
+        handleheight=1.3,
+        labelspacing=0.7,
+        title=None if hectares is None else textwrap.fill(f"Hectares are {MAPPED_AREA}.", 32),
+        title_fontsize=8,
+    )
+    legend.set_bbox_to_anchor((1 + 0.25 / axes.figure.get_figwidth(), 1))  # type: ignore[union-attr]
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
+def _draw_footer(axes: Axes, map_file: MapFile) -> None:
+    """The scale bar, the north arrow and the sources, placed in inches below the map."""
+    grid, inches = map_file.grid, axes.figure.dpi_scale_trans
+    page_width = axes.figure.get_figwidth()  # type: ignore[union-attr]
+    notes = [map_file.tags[key] for key in ("sensor", "date") if key in map_file.tags]
+    if (bar := scale_bar(grid)) is not None:
+        length = bar.metres / np.ptp(axes.get_xlim()) * page_width
+        for part in range(4):
+            corner, color = (part * length / 4, -0.3), "white" if part % 2 else _INK
+            box = Rectangle(
+                corner, length / 4, 0.07, fc=color, ec=_INK, lw=0.6, transform=inches, clip_on=False
+            )
+            axes.add_artist(box)
+        axes.text(length + 0.08, -0.27, bar.label, transform=inches, va="center")
+        axes.text(page_width, -0.27, "\u25b2 Grid north", transform=inches, va="center", ha="right")
+    notes.append(pyproj.CRS(grid.crs).name if is_located(grid) else "Not georeferenced, so without a scale")
+    footer = textwrap.fill(" \u00b7 ".join(notes), 120, max_lines=3)
+    axes.text(0, -0.48, footer, transform=inches, va="top", fontsize=8, color="#555555")
