@@ -1,13 +1,33 @@
 """Where a raster's pixels lie."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from affine import Affine
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
+from rasterio.errors import CRSError
 from rasterio.io import DatasetReader
 from rasterio.rpc import RPC
+
+from rsclass.errors import InputError
+from rsclass.tiling import Tile
+
+
+def applied(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
+    """``transform`` on coordinates, or on arrays of them."""
+    a, b, c, d, e, f = transform[:6]
+    return a * x + b * y + c, d * x + e * y + f
+
+
+def parse_crs(text: str) -> CRS:
+    """The CRS that a user has typed."""
+    try:
+        return CRS.from_user_input(text)
+    except (CRSError, ValueError):
+        raise InputError(f"'{text}' is not a known CRS. Give a code such as EPSG:32643.") from None
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,31 @@ class Grid:
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
+
+    def covering(self, left: float, top: float, right: float, bottom: float) -> Tile | None:
+        """The pixels whose centres lie within these fractional columns and rows, or None."""
+        row, col = max(math.ceil(top - 0.5), 0), max(math.ceil(left - 0.5), 0)
+        height = min(math.floor(bottom + 0.5), self.height) - row
+        width = min(math.floor(right + 0.5), self.width) - col
+        return Tile(row, col, height, width) if min(height, width) > 0 else None
+
+    def cropped(self, tile: Tile) -> "Grid":
+        """The grid of ``tile``, with whatever georeferencing this one has."""
+        gcps = tuple(GroundControlPoint(p.row - tile.row, p.col - tile.col, p.x, p.y, p.z) for p in self.gcps)
+        rpcs, transform = self.rpcs, self.transform
+        if rpcs:
+            moved = {"line_off": rpcs.line_off - tile.row, "samp_off": rpcs.samp_off - tile.col}
+            rpcs = RPC(**rpcs.to_dict() | moved)
+        if not (transform.is_identity and (gcps or rpcs)):
+            x, y = applied(transform, tile.col, tile.row)
+            transform = Affine(transform.a, transform.b, x, transform.d, transform.e, y)
+        return replace(self, height=tile.height, width=tile.width, transform=transform, gcps=gcps, rpcs=rpcs)
+
+    def describe(self) -> str:
+        """The extent and CRS, for messages."""
+        x, y = applied(self.transform, *np.meshgrid([0, self.width], [0, self.height]))
+        crs = self.crs.to_string()[:60] if self.crs else "no CRS"
+        return f"x {x.min():.8g} to {x.max():.8g}, y {y.min():.8g} to {y.max():.8g} in {crs}"
 
     def profile(self) -> dict[str, Any]:
         """The arguments of ``rasterio.open`` that put a new raster on this grid."""

@@ -1,60 +1,139 @@
 """A scene: bands on one grid, read tile by tile."""
 
-from pathlib import Path
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from rsclass.config.scenes import SceneOptions
 from rsclass.errors import InputError
-from rsclass.io.gdal import Raster, is_remote, shown
-from rsclass.io.grid import Grid
+from rsclass.io.gdal import gdal_settings, shown
+from rsclass.io.grid import Grid, parse_crs
+from rsclass.io.imagery import calibration
+from rsclass.io.imagery.alignment import Alignment
+from rsclass.io.imagery.bands import Band, File, check_band_count
+from rsclass.io.imagery.names import counts_only
+from rsclass.io.imagery.products import Product, open_product
+from rsclass.io.imagery.reading import Reader, Shape
+from rsclass.io.imagery.regions import Region, open_region
+from rsclass.io.imagery.selection import Pick, chosen, every_band, matching
 from rsclass.samples import SceneInfo
 from rsclass.tiling import Tile
 
+log = logging.getLogger(__name__)
 
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Scene:
-    """Bands on one grid. Any thread may read it, and it can be pickled."""
+    """Bands on one grid, made by `open_scene`. Any thread may read it, and it can be pickled.
 
-    def __init__(self, sources: list[Any]) -> None:
-        self._rasters = [Raster(source) for source in sources]
-        self._nodata, dtypes = [], []
-        for raster in self._rasters:
-            with raster.borrowed() as dataset:
-                self.grid, self.block_shape = Grid.of(dataset), dataset.block_shapes[0]
-                self._nodata += dataset.nodatavals
-                dtypes += dataset.dtypes
-        self.dtype = np.result_type(np.float32, *dtypes)
-        self.info = SceneInfo(Path(shown(sources[0])).stem, tuple(f"band{i + 1}" for i in range(len(dtypes))))
-        self.remote = any(is_remote(source) for source in sources)
-        self.files = tuple(shown(source) for source in sources)
+    Attributes
+    ----------
+    grid
+        The grid of the finest band, cropped to the area of interest.
+    """
+
+    grid: Grid
+    _origin: tuple[int, int]  # of the crop
+    _products: tuple[Product, ...]  # the scene's own, then the stacks
+    _picks: list[Pick]
+    _alignments: dict[File, Alignment]
+    _aoi: Region | None
+    _masks: tuple[Region, ...]
+    _options: SceneOptions
+
+    @cached_property
+    def info(self) -> SceneInfo:
+        """What a model remembers of this scene."""
+        own = self._products[0]
+        names = tuple(pick.name for pick in self._picks)
+        given = self._options.band_names
+        named = not all(map(counts_only, given)) if given else own.named
+        day = own.header.day and own.header.day.isoformat()
+        return SceneInfo(own.name, names, named, own.sensor and own.sensor.name, day, own.bits, own.units)
+
+    @cached_property
+    def dtype(self) -> np.dtype:
+        """The type of the values that are read: float32 unless that would lose digits."""
+        return np.result_type(np.float32, *{band.dtype for band in self._bands})
+
+    @property
+    def block_shape(self) -> tuple[int, int]:
+        """The blocks that most bands are stored in. Strips are as wide as the scene."""
+        shapes = [
+            (rows, self.grid.width if cols >= band.file.grid.width else cols)
+            for band in self._bands
+            for rows, cols in [band.file.block_shape]
+        ]
+        return Counter(shapes).most_common(1)[0][0]
+
+    @property
+    def nodata(self) -> tuple[tuple[float, ...], ...]:
+        """For each band, the stored values that mark a missing pixel."""
+        return tuple(tuple(dict.fromkeys(band.nodata)) for band in self._bands)
+
+    @property
+    def remote(self) -> bool:
+        """Whether any band is read over a network."""
+        return any(band.file.raster.remote for band in self._bands)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Every file of the scene, headers, stacks and masks included. URLs are without credentials."""
+        paths = [path for file in self._alignments for path in file.paths]
+        paths += [product.header.path for product in self._products if product.header.path]
+        paths += [path for region in (self._aoi, *self._masks) if region for path in region.files]
+        return tuple(dict.fromkeys(paths))
 
     def read(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        return self._read(window=tile.ranges)
+        """Read a tile of the grid.
+
+        Returns
+        -------
+        values : ndarray of shape (band, row, col)
+            Arbitrary where not valid.
+        valid : ndarray of shape (row, col)
+            Where every band has data, inside the area of interest and outside the masks.
+        """
+        return self._read(tile, tile.shape)
 
     def picture(self, longest: int) -> tuple[np.ndarray, np.ndarray]:
-        step = -(-max(self.grid.shape) // longest)
-        return self._read(out_shape=tuple(-(-size // step) for size in self.grid.shape))
+        """Like `read`, for the whole scene decimated to at most ``longest`` pixels a side."""
+        zoom = min(longest / max(self.grid.shape), 1)
+        height, width = (max(round(size * zoom), 1) for size in self.grid.shape)
+        return self._read(Tile(0, 0, *self.grid.shape), (height, width))
 
-    def _read(self, **where: Any) -> tuple[np.ndarray, np.ndarray]:
-        parts = []
-        for raster in self._rasters:
-            with raster.borrowed() as dataset:
-                parts.append(dataset.read(out_dtype=self.dtype, **where))
-        values = np.concatenate(parts)
-        valid = np.isfinite(values).all(0) & values.any(0)
-        for band, nodata in zip(values, self._nodata, strict=True):
-            valid &= band != nodata
-        return values, valid
+    def matched(self, info: SceneInfo) -> "Scene":
+        """This scene with the bands that ``info`` lists, in its order, and calibrated if it was.
 
-    def matched(self, info: SceneInfo) -> Self:
-        if len(info.bands) != len(self.info.bands):
-            raise InputError(f"The scene has {len(self.info.bands)} bands, not {len(info.bands)}.")
-        return self
+        Raises
+        ------
+        InputError
+            For a wrong count or set of bands, or a known mismatch of sensor, bit depth or units.
+        """
+        scene = self
+        self._refuse_other("sensor", self.info.sensor, info.sensor)
+        if info.units in calibration.REFLECTANCE and not self._options.calibrate:
+            stored = all("int" in band.dtype and band.scale == 1 for band in self._products[0].bands)
+            if stored or self._products[0].header.path:
+                scene = replace(self, _products=calibration.calibrated(self._products, self._options))
+        self._refuse_other("units", scene.info.units, info.units)
+        self._refuse_other("bit depth", scene.info.bits, info.bits)
+        if scene.info.units in calibration.REFLECTANCE and info.bits:
+            self._refuse_other("units", scene.info.units, f"{info.bits}-bit numbers")
+        return replace(scene, _picks=matching(self._picks, self.info, info, bool(self._options.bands)))
 
     def close(self) -> None:
-        for raster in self._rasters:
-            raster.close()
+        """Drop the file handles. They reopen on the next read."""
+        for file in self._alignments:
+            file.raster.close()
+        for region in (self._aoi, *self._masks):
+            if region:
+                region.close()
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +141,147 @@ class Scene:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return f"<Scene {self.info.name}: {self.grid.width} x {self.grid.height}, {len(self._picks)} bands>"
+
+    def _refuse_other(self, what: str, own: object, expected: object) -> None:
+        if own is not None and expected is not None and own != expected:
+            remedy = "Train on a scene like this one"
+            if what != "sensor":
+                remedy += ", or use --calibrate both to train and to classify"
+            raise InputError(
+                f"{self.info.name} differs from the training scene in {what}: {own}, not {expected}. "
+                f"{remedy}."
+            )
+
+    @cached_property
+    def _bands(self) -> list[Band]:
+        return [self._products[pick.product].bands[pick.position] for pick in self._picks]
+
+    @cached_property
+    def _readers(self) -> list[tuple[Reader, list[int]]]:
+        """Each read call, and the positions among the scene's bands that it fills."""
+        calls = defaultdict(list)
+        for position, band in enumerate(self._bands):
+            calls[band.file, band.dtype].append(position)
+        return [
+            (Reader(tuple(self._bands[i] for i in positions), self._alignments[file]), positions)
+            for (file, _), positions in calls.items()
+        ]
+
+    @cached_property
+    def _fill_tests(self) -> list[list[int]]:
+        """For each product, the bands that are all 0 where it is filled."""
+        tests = []
+        for number, product in enumerate(self._products):
+            used = [i for i, pick in enumerate(self._picks) if pick.product == number]
+            # A coarse band reaches a little past the edge of the fine ones.
+            fine = [i for i in used if self._alignments[self._bands[i].file].shift is not None]
+            # In a lone layer, such as heights or an index, 0 is a value.
+            lone = len(product.bands) == 1 and (number > 0 or product.bands[0].nodata)
+            if used and not lone and not self._options.keep_zeros:
+                tests.append(fine if len(fine) > 1 else used)
+        return tests
+
+    def _read(self, tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        tile = Tile(tile.row + self._origin[0], tile.col + self._origin[1], *tile.shape)
+        valid = self._aoi.covers(tile, shape) if self._aoi else np.ones(shape, bool)
+        for mask in self._masks:
+            valid &= ~mask.covers(tile, shape)
+        if not valid.any():
+            return np.zeros((len(self._bands), *shape), self.dtype), valid
+        layers: dict[int, np.ndarray] = {}
+        for reader, positions in self._readers:
+            stored = reader.read(tile, shape, valid)
+            layers |= zip(positions, stored, strict=True)
+        for positions in self._fill_tests:
+            _clear_fill([layers[i] for i in positions], valid)
+        if len(self._readers) == 1:
+            values = stored.astype(self.dtype, copy=False)
+        else:
+            values = np.stack([layers[i] for i in range(len(layers))], dtype=self.dtype)
+        with np.errstate(over="ignore", invalid="ignore"):  # nodata may be at the type's limit
+            for band, layer in zip(self._bands, values, strict=True):
+                if band.scale != 1:
+                    layer *= band.scale
+                if band.offset != 0:
+                    layer += band.offset
+        return values, valid
+
+
+def _clear_fill(layers: list[np.ndarray], valid: np.ndarray) -> None:
+    """Most tiles have no zero in their first band, and cost one comparison."""
+    fill = layers[0] == 0
+    for layer in layers[1:]:
+        if not fill.any():
+            return
+        fill &= layer == 0
+    valid &= ~fill
+
 
 def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
-    """Open a path, URL, folder, open dataset or sequence of band files."""
-    return Scene(list(source) if isinstance(source, list | tuple) else [source])
+    """Open a scene without reading its pixels.
+
+    Parameters
+    ----------
+    source
+        A path, URL, product folder, open rasterio dataset, or a sequence of band files.
+    options
+        The bands, masks, stacks and calibration to apply.
+    """
+    options = options or SceneOptions.parse({})
+    with gdal_settings():
+        products = _open_products(source, options)
+        own, grid = products[0], products[0].grid
+        picks = chosen(every_band(products, options.band_names), options.bands, own.name)
+        check_band_count(len(picks), own.name)
+        alignments = _align(products, grid)
+        masks = tuple(open_region(mask, grid) for mask in options.mask)
+        aoi = None if options.aoi is None else open_region(options.aoi, grid)
+        crop = aoi.extent() if aoi else Tile(0, 0, *grid.shape)
+    if crop is None:
+        raise InputError(
+            f"The area of interest {shown(options.aoi)} does not overlap {own.name}, which covers "
+            f"{grid.describe()}. Check its place and its CRS."
+        )
+    # The scene may be sent to other processes, so it keeps no more of the job's options than it needs.
+    kept = SceneOptions.parse(options.part(SceneOptions) | {"aoi": None, "mask": (), "stack": ()})
+    scene = Scene(grid.cropped(crop), (crop.row, crop.col), products, picks, alignments, aoi, masks, kept)
+    log.debug("Opened %r: %s", scene, ", ".join(scene.info.bands))
+    return scene
+
+
+def _open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
+    crs = parse_crs(options.scene_crs) if options.scene_crs else None
+    own, *stacks = (open_product(item, options.alpha, crs) for item in (source, *options.stack))
+    if crs and own.grid.crs != crs:
+        raise InputError(f"{own.name} already has a CRS, {own.grid.crs.to_string()[:60]}. Omit --scene-crs.")
+    if crs and own.grid.transform.is_identity:
+        raise InputError(
+            f"{own.name} has no position or pixel size, so a CRS cannot place it. Georeference it."
+        )
+    if options.nodata is not None:
+        bands = tuple(replace(band, nodata=(*band.nodata, options.nodata)) for band in own.bands)
+        own = replace(own, bands=bands)
+    products = tuple(calibration.as_delivered(product) for product in (own, *stacks))
+    return calibration.calibrated(products, options) if options.calibrate else products
+
+
+def _align(products: Sequence[Product], grid: Grid) -> dict[File, Alignment]:
+    alignments = {}
+    for number, product in enumerate(products):
+        for file in dict.fromkeys(band.file for band in product.bands):
+            alignments[file] = Alignment.between(grid, file.grid, file.raster.name)
+            shared = alignments[file].footprint()
+            share = shared.height * shared.width / (grid.height * grid.width) if shared else 0
+            if share == 0 or (number == 0 and share < 0.5):
+                remedy = "Check its place and its CRS" if number else "Give the band files of one scene"
+                raise InputError(
+                    f"{file.raster.name} does not overlap {'most of ' * bool(share)}the scene: it covers "
+                    f"{file.grid.describe()}, and the scene {grid.describe()}. {remedy}."
+                )
+            if share < 0.95 and file is product.bands[0].file:
+                log.warning(
+                    "%s covers about %.0f%% of the scene. The rest is nodata.", product.name, 100 * share
+                )
+    return alignments

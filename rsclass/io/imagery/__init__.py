@@ -1,0 +1,1 @@
+"""The parts of a scene: finding its files, naming, aligning, masking and calibrating its bands."""

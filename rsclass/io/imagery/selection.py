@@ -1,0 +1,174 @@
+"""Which bands are used: those that the user picks, or those that a model expects."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rsclass.errors import InputError
+from rsclass.io.imagery.discovery import listing
+from rsclass.io.imagery.names import SPECTRAL, counts_only, key
+from rsclass.io.imagery.products import Product
+from rsclass.io.imagery.sensors import SENSORS
+from rsclass.samples import SceneInfo
+
+log = logging.getLogger(__name__)
+
+SHOWN = 15  # names in a message
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A band in use: its product (0 is the scene, then the stacks), its position there, and its names."""
+
+    product: int
+    position: int
+    name: str
+    aliases: tuple[str, ...]
+
+    @property
+    def keys(self) -> set[str]:
+        return {key(name) for name in (self.name, *self.aliases)}
+
+
+def every_band(products: Sequence[Product], renamed: Sequence[str]) -> list[Pick]:
+    """All bands under unique names. ``renamed`` names the scene's own bands, or all of them."""
+    picks = []
+    for number, product in enumerate(products):
+        suffix = f"_stack{number}" if number else ""
+        for position, band in enumerate(product.bands):
+            name = band.name
+            if number and len(product.bands) == 1 and not product.sensor and re.search(r"\d", name):
+                name = "band1"  # a description such as dem_N45E010 would not carry to the next scene
+            aliases = [f"band{position + 1}of{len(product.bands)}", *filter(None, [band.code])]
+            picks.append(Pick(number, position, name + suffix, tuple(alias + suffix for alias in aliases)))
+    if renamed and len(renamed) not in (len(products[0].bands), len(picks)):
+        raise InputError(
+            f"--band-names has {len(renamed)} names, but {products[0].name} has {len(products[0].bands)} "
+            f"bands: {_listed(picks[: len(products[0].bands)])}. Name each, used or not."
+        )
+    for index, name in enumerate(renamed):
+        picks[index] = replace(picks[index], name=name, aliases=picks[index].aliases[:1])
+    if len({key(pick.name) for pick in picks}) < len(picks):
+        raise InputError(f"Band names must differ: {_listed(picks)}. Set them with --band-names.")
+    return picks
+
+
+def chosen(picks: list[Pick], wanted: Sequence[int | str], scene: str) -> list[Pick]:
+    """The bands that --bands names. A stack that it does not mention is kept whole."""
+    found = _finder(picks)
+    result = []
+    for entry in wanted:
+        if isinstance(entry, int):
+            pick = picks[entry - 1] if entry <= len(picks) else None
+        else:
+            pick = found.get(key(entry))
+        if pick is None:
+            raise InputError(
+                f"{scene} has no band {entry!r}. Give --bands numbers from 1 to {len(picks)}, or the names "
+                f"{_listed(picks)}."
+            )
+        if pick in result:
+            raise InputError(f"--bands names {pick.name} twice. Give each band once.")
+        result.append(pick)
+    mentioned = {pick.product for pick in result} | {0}
+    result += [pick for pick in picks if pick.product not in mentioned]
+    if not wanted or result == picks:
+        return picks
+    # "band2" would pass for the second band of any scene, whereas "band2of6" can be found again.
+    return [
+        replace(pick, name=pick.aliases[0]) if _split(pick.name)[0] == f"band{pick.position + 1}" else pick
+        for pick in result
+    ]
+
+
+def matching(picks: list[Pick], own: SceneInfo, expected: SceneInfo, explicit: bool) -> list[Pick]:
+    """The bands of ``picks`` that stand for ``expected.bands``, in that order and under those names.
+
+    ``explicit`` says that the user chose ``picks``, and so vouches for their order.
+    """
+    wanted, offered = defaultdict(list), defaultdict(list)
+    for name in expected.bands:
+        wanted[_split(name)[1]].append(name)
+    for pick in picks:
+        offered[_split(pick.name)[1]].append(pick)
+    if set(wanted) != set(offered):
+        raise _mismatch(picks, own, expected, "Give the same --stack layers as in training")
+    result: dict[str, Pick] = {}
+    for suffix, names in wanted.items():
+        group = offered[suffix]
+        found = _by_name(group, names, expected.sensor if own.sensor is None else None)
+        if found is None:
+            named = (own.named, expected.named) if not suffix else map(_say_something, (_names(group), names))
+            if len(group) != len(names) or all(named) or _contradict(group, names):
+                remedy = "Pick bands with --bands, or say what they are with --band-names"
+                raise _mismatch(picks, own, expected, remedy)
+            found = _by_position(group, names, own.name, explicit)
+        result |= {name: replace(pick, name=name) for name, pick in zip(names, found, strict=True)}
+    return [result[name] for name in expected.bands]
+
+
+def _by_name(picks: list[Pick], names: list[str], sensor: str | None) -> list[Pick] | None:
+    """``sensor`` is the model's, whose codes stand in for its names in files that were renamed."""
+    if len(picks) != len(names) and all(re.fullmatch(r"band\d+", _split(name)[0]) for name in names):
+        return None  # the model was trained on a whole scene, of another number of bands
+    found = _finder(picks)
+    codes = {
+        name: code for row in SENSORS if row.name == sensor for code, name in reversed([*row.bands.items()])
+    }
+    for spelling in (names, [codes.get(name, name) for name in names]):
+        result = [found[key(name)] for name in spelling if key(name) in found]
+        if len(set(result)) == len(names):
+            return result
+    return None
+
+
+def _by_position(picks: list[Pick], names: Sequence[str], scene: str, explicit: bool) -> list[Pick]:
+    if not explicit and not all(name.startswith("band") for name in (*names, *_names(picks))):
+        log.warning(
+            "The bands of %s (%s) are taken to be %s, in this order. If they are not, use --band-names.",
+            *(scene, _listed(picks), listing(names, SHOWN)),
+        )
+    return [replace(pick, name=name) for pick, name in zip(picks, names, strict=True)]
+
+
+def _contradict(picks: list[Pick], names: list[str]) -> bool:
+    """Whether the two sides name bands in the same way, so that different names mean different bands."""
+    totals = [set(re.findall(r"\bband\d+of(\d+)", " ".join(side))) for side in (_names(picks), names)]
+    numbered = all(re.fullmatch(r"B\d+", _split(name)[0]) for name in (*_names(picks), *names))
+    found = _finder(picks)
+    shared = [(found[key(name)], pick) for name, pick in zip(names, picks, strict=True) if key(name) in found]
+    moved = any(found is not pick for found, pick in shared)
+    pairs = [{_split(name)[0], _split(pick.name)[0]} for name, pick in zip(names, picks, strict=True)]
+    clash = any(len(pair & set(SPECTRAL)) == 2 for pair in pairs)
+    return moved or clash or bool(totals[0] & totals[1]) or (numbered and bool(shared))
+
+
+def _say_something(names: Sequence[str]) -> bool:
+    return any(not counts_only(_split(name)[0]) for name in names)
+
+
+def _split(name: str) -> tuple[str, str]:
+    """A name and its stack suffix."""
+    base = re.sub(r"_stack\d+$", "", name)
+    return base, name[len(base) :]
+
+
+def _finder(picks: list[Pick]) -> dict[str, Pick]:
+    return {name: pick for pick in picks for name in pick.keys} | {key(pick.name): pick for pick in picks}
+
+
+def _names(picks: Sequence[Pick]) -> list[str]:
+    return [pick.name for pick in picks]
+
+
+def _listed(picks: Sequence[Pick]) -> str:
+    return listing(_names(picks), SHOWN)
+
+
+def _mismatch(picks: list[Pick], own: SceneInfo, expected: SceneInfo, remedy: str) -> InputError:
+    return InputError(
+        f"{own.name} has {len(picks)} bands ({_listed(picks)}), but {len(expected.bands)} are expected "
+        f"({listing(expected.bands, SHOWN)}), as in {expected.name}. {remedy}."
+    )
