@@ -8,18 +8,18 @@ import numpy as np
 
 from rsclass.config.labels import ExtractOptions, SceneEntry
 from rsclass.errors import InputError
-from rsclass.io.cap import Draw, Pixels, random_keys
-from rsclass.io.class_names import Described, build_legend, listed_as
 from rsclass.io.gdal import gdal_settings, shown
 from rsclass.io.groups import Located, sample_groups
+from rsclass.io.labelling.cap import Draw, Pixels, random_keys
+from rsclass.io.labelling.class_names import Described, build_legend, listed_as
+from rsclass.io.labelling.legend_file import read_legend
+from rsclass.io.labelling.outlines import sample_outlines
+from rsclass.io.labelling.phrases import some
+from rsclass.io.labelling.tally import Tally, class_notes, drop_notes
 from rsclass.io.labels import Labels, open_labels
-from rsclass.io.legend_file import read_legend
-from rsclass.io.outlines import sample_outlines
-from rsclass.io.phrases import some
 from rsclass.io.pixels import LabelledPixels, Placed, labelled_pixels, place
 from rsclass.io.placement import box_around, carried, check_crs
 from rsclass.io.scene import Scene, open_scene
-from rsclass.io.tally import Tally, class_notes, drop_notes
 from rsclass.legend import Legend
 from rsclass.parallel import thread_map
 from rsclass.samples import ClassCount, Samples

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.io.label_rasters import PlacedRaster
-from rsclass.io.patches import components, parts_at, regions_at, touching_parts
+from rsclass.io.labelling.connections import components, parts_at, regions_at, touching_parts
+from rsclass.io.labelling.label_rasters import PlacedRaster
 from rsclass.io.pixels import Placed
 from rsclass.io.placement import carried, on_grid
 

@@ -12,11 +12,11 @@ import shapely
 
 from rsclass.config.labels import LabelFileOptions
 from rsclass.errors import InputError
-from rsclass.io.class_field import class_field, field_examples
-from rsclass.io.class_names import Described, build_legend, found_classes
 from rsclass.io.gdal import open_raster, shown
+from rsclass.io.labelling.class_field import class_field, field_examples
+from rsclass.io.labelling.class_names import Described, build_legend, found_classes
+from rsclass.io.labelling.phrases import counted, some
 from rsclass.io.map_file import MapFile, open_map
-from rsclass.io.phrases import counted, some
 from rsclass.io.vectors import is_raster, read_vectors, vector_layers
 from rsclass.legend import MAX_CLASSES, Legend
 

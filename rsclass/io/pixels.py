@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass.io.grid import Grid
-from rsclass.io.label_rasters import PlacedRaster
+from rsclass.io.labelling.label_rasters import PlacedRaster
+from rsclass.io.labelling.rasterising import CONTESTED, PlacedFeatures
 from rsclass.io.labels import Labels
-from rsclass.io.rasterising import CONTESTED, PlacedFeatures
 from rsclass.progress import track
 from rsclass.tiling import Tile, Tiling
 

@@ -6,10 +6,10 @@ from enum import IntEnum
 import numpy as np
 import shapely
 
+from rsclass.io.labelling.phrases import counted, some
+from rsclass.io.labelling.rasterising import PlacedFeatures
 from rsclass.io.labels import features
-from rsclass.io.phrases import counted, some
 from rsclass.io.pixels import LabelledPixels, Placed
-from rsclass.io.rasterising import PlacedFeatures
 from rsclass.samples import ClassCount
 
 

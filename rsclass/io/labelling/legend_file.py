@@ -9,8 +9,8 @@ from PIL import ImageColor
 
 from rsclass.config.base import refuse_unknown
 from rsclass.errors import InputError
-from rsclass.io.class_names import Described, class_value
 from rsclass.io.csv_input import read_table
+from rsclass.io.labelling.class_names import Described, class_value
 from rsclass.legend import Legend
 
 _COLUMNS = {

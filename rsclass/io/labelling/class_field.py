@@ -5,8 +5,8 @@ import re
 import geopandas as gpd
 
 from rsclass.errors import InputError
-from rsclass.io.class_names import class_value
 from rsclass.io.csv_input import column_key
+from rsclass.io.labelling.class_names import class_value
 
 _CLASS_LIKE = re.compile(r"class|klasse|clase|label|cover|landuse|lulc|categor")
 # Counters, measures, and what KML gives every placemark.

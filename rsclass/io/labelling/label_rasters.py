@@ -6,10 +6,10 @@ import numpy as np
 
 from rsclass.errors import InputError
 from rsclass.io.grid import Grid
+from rsclass.io.labelling.rasterising import UNLABELLED
 from rsclass.io.labels import Labels
 from rsclass.io.map_file import NO_CLASS, MapFile, looked_up
 from rsclass.io.placement import Points, box_around, carried, check_crs, footprint, no_overlap, on_grid
-from rsclass.io.rasterising import UNLABELLED
 from rsclass.tiling import Tile, Tiling
 
 _CELLS = 32  # a raster has no polygons to draw evenly over, so each class is cut by this many cells a side

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from rsclass.io.label_rasters import PlacedRaster
+from rsclass.io.labelling.label_rasters import PlacedRaster
+from rsclass.io.labelling.rasterising import UNLABELLED, PlacedFeatures
 from rsclass.io.map_file import NO_CLASS
-from rsclass.io.rasterising import UNLABELLED, PlacedFeatures
 from rsclass.tiling import Tile, Tiling
 
 _TOUCH = 0.5  # pixels; polygons drawn side by side seldom meet exactly

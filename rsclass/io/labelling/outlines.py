@@ -9,9 +9,9 @@ import shapely
 
 from rsclass.io.grid import Grid
 from rsclass.io.groups import Located, bounding_boxes
+from rsclass.io.labelling.rasterising import PlacedFeatures
 from rsclass.io.pixels import Placed
 from rsclass.io.placement import to_grid, transformed
-from rsclass.io.rasterising import PlacedFeatures
 
 
 def sample_outlines(
