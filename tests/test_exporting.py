@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from rsclass.errors import InputError
 from rsclass.exporting import export
-from rsclass.io import patches
+from rsclass.io import tracing
 from tests.builders import CRS, TRANSFORM, pixel_box
 from tests.map_builders import AWKWARD, blotches, grid_of, legend_of, write_map
 
@@ -35,7 +35,7 @@ def table(path):
 @pytest.mark.parametrize(("suffix", "rows"), [(".gpkg", 1), (".gpkg", 60), (".shp", 7), (".geojson", 11)])
 @pytest.mark.parametrize("noise", [0.1, 0.9])
 def test_each_patch_is_one_valid_polygon_whatever_the_strips(tmp_path, monkeypatch, suffix, rows, noise):
-    monkeypatch.setattr(patches, "STRIP_PIXELS", 90 * rows)
+    monkeypatch.setattr(tracing, "STRIP_PIXELS", 90 * rows)
     index = blotches((60, 90), 4, noise=noise) if noise < 0.5 else blotches((60, 90), 4, noise=noise) // 3 % 4
     index[:12] = 255
     frame = gpd.read_file(export(write_map(tmp_path / "m.tif", index, LEGEND), tmp_path / f"p{suffix}"))
@@ -54,7 +54,7 @@ def test_each_patch_is_one_valid_polygon_whatever_the_strips(tmp_path, monkeypat
 
 
 def test_polygons_in_degrees_have_their_ground_area(tmp_path, monkeypatch):
-    monkeypatch.setattr(patches, "STRIP_PIXELS", 900)
+    monkeypatch.setattr(tracing, "STRIP_PIXELS", 900)
     grid = grid_of(INDEX.shape, Affine(0.01, 0, 10, 0, -0.01, 65), "EPSG:4326")
     frame = gpd.read_file(export(write_map(tmp_path / "m.tif", INDEX, LEGEND, grid), tmp_path / "p.geojson"))
     geod = pyproj.Geod(ellps="WGS84")
@@ -143,6 +143,7 @@ def test_the_figure_shows_the_classes_in_proportion(tmp_path, transform):
     image = np.array(Image.open(export(source, tmp_path / "m.png", title=r"$\nonsense{$", dpi=80)))[..., :3]
     seen = np.array([(image == list(bytes.fromhex(color[1:]))).all(axis=-1).sum() for color in LEGEND.colors])
     np.testing.assert_allclose(seen / seen.sum(), counts(INDEX) / np.sum(INDEX != 255), atol=0.01)
+    assert (image[-len(image) // 9 :] < 100).any()  # the scale bar and notes below the map
     assert export(source, tmp_path / "m.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -13,9 +13,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rsclass.io.areas import M2_PER_HA, MAPPED_AREA
 from rsclass.io.map_file import MapFile
 from rsclass.io.outputs import unwritable
-from rsclass.io.patches import Patches, trace_patches
 from rsclass.io.placement import transformed
 from rsclass.io.regridding import near_longitude, require_location
+from rsclass.io.tracing import Patches, trace_patches
 
 FIELDS = ("code", "class", "area_ha")
 LAYER = "land_cover"

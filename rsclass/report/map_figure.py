@@ -107,8 +107,8 @@ def _draw_legend(axes: Axes, map_file: MapFile, threads: int | None) -> None:
 
 def _draw_footer(axes: Axes, map_file: MapFile) -> None:
     """The scale bar, the north arrow and the sources, placed in inches below the map."""
-    grid, inches = map_file.grid, axes.figure.dpi_scale_trans
-    page_width = axes.figure.get_figwidth()  # type: ignore[union-attr]
+    page_width, page_height = axes.figure.get_size_inches()  # type: ignore[union-attr]
+    grid, inches = map_file.grid, Affine2D().scale(1 / page_width, 1 / page_height) + axes.transAxes
     notes = [map_file.tags[key] for key in ("sensor", "date") if key in map_file.tags]
     if (bar := scale_bar(grid)) is not None:
         length = bar.metres / np.ptp(axes.get_xlim()) * page_width
