@@ -7,13 +7,19 @@ __version__ = "0.1.0"
 
 # Imported on first use: scikit-learn and geopandas take longer to load than a small scene to classify.
 _HOMES = {
+    "Model": "model",
     "MultiseedSVC": "estimators",
     "RsclassError": "errors",
     "assess": "assessment",
     "classify": "mapping",
+    "export": "exporting",
     "extract_samples": "io.extraction",
+    "inspect": "inspection",
     "load_model": "model",
+    "mosaic": "mosaicking",
     "run": "workflow",
+    "sample": "sampling",
+    "save_report": "report.client",
     "train": "training",
 }
 __all__ = list(_HOMES)

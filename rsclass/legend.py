@@ -1,5 +1,6 @@
 """Classes: their codes, names and colours."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -40,6 +41,11 @@ class Legend:
     @property
     def colors(self) -> list[str]:
         return [entry.color for entry in self]
+
+    def is_sound(self) -> bool:
+        """Whether codes rise and fit a map, and every colour is ``#rrggbb``."""
+        in_order = self.codes == sorted(set(self.codes)) and all(abs(code) < 2**62 for code in self.codes)
+        return in_order and all(re.fullmatch("#[0-9a-fA-F]{6}", color) for color in self.colors)
 
     def merged(self) -> tuple["Legend", list[int]]:
         """The map's legend, and the position in it of each class of this one.

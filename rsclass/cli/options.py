@@ -41,9 +41,8 @@ def command(options: type[Options], argument: str | None = None) -> Callable[[Ca
 
 def _fields(options: type[Options]) -> list[tuple[str, FieldInfo]]:
     """A command's own options first, then those of its groups in the order that it names them."""
-    names = [
-        name for group in options.__mro__ for name in group.__annotations__ if name in options.model_fields
-    ]
+    groups = [group for group in options.__mro__ if issubclass(group, Options)]
+    names = [name for group in groups for name in group.__annotations__ if name in options.model_fields]
     return [(name, options.model_fields[name]) for name in dict.fromkeys(names)]
 
 

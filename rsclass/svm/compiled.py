@@ -1,13 +1,19 @@
 """How functions are compiled: serial, without the GIL, on first use, and cached where that is possible."""
 
 import logging
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
 
 log = logging.getLogger(__name__)
+
+# numba's cache misses a change to a function that is called from another file. The cache's file names come
+# from qualified names, so a checksum of this folder in those keeps an upgrade from running stale code.
+_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 class _Announcer(event.Listener):
@@ -26,11 +32,18 @@ class _Announcer(event.Listener):
 
 event.register("numba:compile", _Announcer())
 
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def compiled(function: Callable) -> Any:
     """Compile ``function`` with numba. Arithmetic stays IEEE: the error bounds rely on it."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
     try:
-        return njit(function, cache=True, **options)
+        return njit(function, cache=True, **_OPTIONS)
     except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return njit(function, **options)
+        return njit(function, **_OPTIONS)
+
+
+def inlined(function: Callable) -> Any:
+    """Compile a step of other compiled functions. It cannot allocate, and must not be called from Python."""
+    return njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)

@@ -1,0 +1,99 @@
+"""Options in TOML files. One file can serve every command: each takes the keys that it knows."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rsclass.config.base import IsPath, Options, refuse_unknown
+from rsclass.config.labels import SceneEntry
+from rsclass.errors import InputError
+
+
+def read_config(path: str | os.PathLike[str], options: type[Options]) -> dict[str, Any]:
+    """The values for ``options`` in a config file. Its paths are taken from the file's own folder."""
+    try:
+        stated = _normalised(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        refuse_unknown(stated, _every_option())
+    except OSError as error:
+        raise InputError(f"The config {path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The config {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text needs quotes, and a Windows path single quotes."
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+    def located(source: Any) -> Any:
+        if not isinstance(source, str) or re.match(r"\w\w+://|/vsi", source):
+            return source
+        if re.search(r"[\x00-\x1f]", source):
+            raise InputError(
+                f"{path}: the backslashes in {source!r} were read as escapes. Use single quotes."
+            )
+        return os.path.join(os.path.dirname(path), os.path.expanduser(source))
+
+    return with_paths(
+        {key: value for key, value in stated.items() if key in options.model_fields}, options, located
+    )
+
+
+def write_config(path: Path, values: Mapping[str, Any], comment: str) -> None:
+    """Write options, and first ``comment``. TOML has no null, so what is unset is left out."""
+    import tomli_w
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {
+                key: plain(item) for key, item in value.items() if item is not None and item not in ((), [])
+            }
+        return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+    heading = "".join(f"# {line}\n" for line in comment.splitlines())
+    path.write_text(heading + "\n" + tomli_w.dumps(plain(values)), encoding="utf-8")
+
+
+def with_paths(
+    values: Mapping[str, Any], options: type[Options], convert: Callable[[Any], Any]
+) -> dict[str, Any]:
+    """``values``, with ``convert`` applied to every file that they name."""
+
+    def each(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [each(item) for item in value]
+        return value if value is None or isinstance(value, dict) else convert(value)
+
+    def entry(value: Any) -> Any:
+        return with_paths(value, SceneEntry, convert) if isinstance(value, dict) else each(value)
+
+    result = dict(values)
+    for key, value in values.items():
+        if key == "scenes" and isinstance(value, list | tuple):
+            result[key] = [entry(item) for item in value]
+        elif key in options.model_fields and IsPath in options.model_fields[key].metadata:
+            result[key] = each(value)
+    return result
+
+
+def _normalised(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys may be spelt as on the command line, with hyphens."""
+    result = {key.replace("-", "_"): value for key, value in table.items()}
+    if len(result) < len(table):
+        raise InputError("An option is given twice, once with hyphens and once with underscores.")
+    return result
+
+
+def _every_option() -> set[str]:
+    from importlib import import_module
+    from pkgutil import iter_modules
+
+    for module in iter_modules([str(Path(__file__).parent)]):
+        import_module(f"rsclass.config.{module.name}")
+    groups = [Options]
+    for group in groups:
+        groups += group.__subclasses__()
+    return {name for group in groups for name in group.model_fields}

@@ -1,0 +1,1 @@
+"""From arrays of samples to a classifier, its parameters and its doubts."""

@@ -1,0 +1,76 @@
+"""One-against-one training: each pair of classes is solved on its own, and the results are joined."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsclass.progress import track
+from rsclass.svm.kernel import kernel_scale
+from rsclass.svm.linear_solver import solve_linear
+from rsclass.svm.machine import Machine
+from rsclass.svm.rbf_solver import solve_rbf
+from rsclass.svm.team import Team
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A machine, the samples that support it, and those that its solver ever started from or gave a weight.
+
+    ``dual`` is the machine written over the support vectors. For the RBF kernel it is the machine itself;
+    a linear machine keeps one normal a pair instead, which is shorter and more precise.
+    """
+
+    machine: Machine
+    dual: Machine
+    support: np.ndarray
+    needed: np.ndarray
+
+
+def fit_pairs(
+    X: np.ndarray,
+    y: np.ndarray,
+    costs: np.ndarray,
+    starts: Mapping[Pair, np.ndarray],
+    *,
+    gamma: float | None,
+    repair: bool,
+    tolerance: float,
+    team: Team,
+) -> Solution:
+    """Solve each pair in ``starts`` from those samples: on them alone, or repaired to the SVM of all."""
+    centre = X.mean(axis=0)
+    points = X - centre
+    if gamma is not None:
+        points *= kernel_scale(gamma)
+    pairs = list(starts)
+
+    def solve(pair: Pair) -> tuple:
+        members = np.flatnonzero((y == pair[0]) | (y == pair[1])) if repair else starts[pair]
+        signs = np.where(y[members] == pair[0], 1.0, -1.0)
+        start = np.searchsorted(members, starts[pair])
+        weights, intercept, moved, *normal = (solve_linear if gamma is None else solve_rbf)(
+            points[members], signs, costs[members], start, tolerance, team
+        )
+        moved[start] = True
+        return members[weights != 0], weights[weights != 0], intercept, members[moved], normal
+
+    # The largest pairs go first, so that no thread is left alone with one at the end.
+    order = np.argsort(-np.bincount(y)[np.array(pairs)].sum(axis=1), kind="stable")
+    solved = list(track(team.map(solve, [pairs[p] for p in order]), "Training", len(pairs)))
+    samples, weights, intercepts, needed, normals = zip(*(solved[p] for p in np.argsort(order)), strict=True)
+
+    used = np.concatenate(samples)
+    keys, rows = np.unique(y[used] * len(y) + used, return_inverse=True)
+    support = keys % len(y)
+    columns = np.repeat(np.arange(len(pairs)), [len(each) for each in samples])
+    offsets = np.array(intercepts) - (np.concatenate(normals) @ centre if gamma is None else 0)
+    machine = dual = Machine(
+        np.array(pairs), offsets, X[support], rows, columns, np.concatenate(weights), gamma
+    )
+    if gamma is None:
+        each = np.arange(len(pairs))
+        machine = Machine(dual.pairs, offsets, np.concatenate(normals), each, each, np.ones(len(pairs)), None)
+    return Solution(machine, dual, support, np.flatnonzero(np.bincount(np.concatenate(needed))))

@@ -1,0 +1,93 @@
+"""The RBF kernel, for training and prediction alike, in float32 or float64.
+
+Points are scaled so that the kernel is 2^-distance². They meet in two layouts: a *block* is (band, lane),
+one point a lane, and *vectors* are plain rows, taken four at a time so that each load serves four sums.
+Distances come from differences, since the expanded form cancels on outliers.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsclass.svm.compiled import inlined
+from rsclass.svm.lanes import add_into, filled, half_to_the, load
+
+GROUP = 4
+
+
+def kernel_scale(gamma: float) -> float:
+    """The factor that turns exp(-gamma * distance²) into 2^-distance²."""
+    return math.sqrt(gamma / math.log(2))
+
+
+class Expansion(NamedTuple):
+    """Weighted sums of the kernel, one a column, with the zero weights left out.
+
+    Group g of the vectors has the entries ``first[g]`` to ``first[g + 1]``: a column and four weights each.
+    """
+
+    vectors: np.ndarray
+    first: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls, vectors: np.ndarray, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray
+    ) -> "Expansion":
+        """From the weight of vector ``rows[i]`` in column ``columns[i]``, in the precision of ``vectors``."""
+        width = int(columns.max(initial=0)) + 1
+        keys, entries = np.unique(rows // GROUP * width + columns, return_inverse=True)
+        table = np.zeros((len(keys), GROUP), vectors.dtype)
+        table[entries, rows % GROUP] = weights
+        first = np.searchsorted(keys // width, np.arange(-(-len(vectors) // GROUP) + 1))
+        return cls(np.ascontiguousarray(vectors), first, keys % width, table)
+
+    @classmethod
+    def single(cls, vectors: np.ndarray, weights: np.ndarray) -> "Expansion":
+        """One column, with a weight for every vector."""
+        groups = -(-len(vectors) // GROUP)
+        table = np.zeros((groups, GROUP), vectors.dtype)
+        table.ravel()[: len(weights)] = weights
+        return cls(vectors, np.arange(groups + 1), np.zeros(groups, np.intp), table)
+
+
+@inlined
+def squared_distances(block: np.ndarray, vectors: np.ndarray, i0: int, i1: int, i2: int, i3: int) -> Any:
+    """From the points of a block to four vectors."""
+    bands, lanes = block.shape
+    t0 = t1 = t2 = t3 = filled(block, 0)
+    v0, v1, v2, v3 = vectors[i0], vectors[i1], vectors[i2], vectors[i3]
+    for band in range(bands):
+        x = load(block, band * lanes)
+        d0, d1, d2, d3 = x - v0[band], x - v1[band], x - v2[band], x - v3[band]
+        t0, t1, t2, t3 = t0 + d0 * d0, t1 + d1 * d1, t2 + d2 * d2, t3 + d3 * d3
+    return t0, t1, t2, t3
+
+
+@inlined
+def kernels(block: np.ndarray, vectors: np.ndarray, i0: int, i1: int, i2: int, i3: int) -> Any:
+    """The kernel between the points of a block and four vectors."""
+    t0, t1, t2, t3 = squared_distances(block, vectors, i0, i1, i2, i3)
+    return half_to_the(t0), half_to_the(t1), half_to_the(t2), half_to_the(t3)
+
+
+@inlined
+def group_of(group: int, count: int) -> tuple[int, int, int, int]:
+    """The four vectors of a group. A last group that is short repeats the last vector."""
+    i, last = group * GROUP, count - 1
+    return i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
+
+
+@inlined
+def add_expansion(block: np.ndarray, expansion: Expansion, sums: np.ndarray) -> None:
+    """Add the expansion's value at the points of a block to ``sums``: float64, (column, lane)."""
+    vectors, first, columns, weights = expansion
+    lanes = block.shape[1]
+    for group in range(len(first) - 1):
+        i0, i1, i2, i3 = group_of(group, len(vectors))
+        k0, k1, k2, k3 = kernels(block, vectors, i0, i1, i2, i3)
+        for entry in range(first[group], first[group + 1]):
+            w = weights[entry]
+            add_into(sums, columns[entry] * lanes, k0 * w[0] + k1 * w[1] + k2 * w[2] + k3 * w[3])

@@ -1,0 +1,48 @@
+"""Pixels in the caller's own array, and their way into a block."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsclass.svm.compiled import inlined
+
+
+class Pixels(NamedTuple):
+    """An array of (pixel, band) in either memory order, so that one compiled function serves both."""
+
+    flat: np.ndarray
+    pixel_step: int
+    band_step: int
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "Pixels":
+        """``X`` is float32 or float64. It is copied only if it is not contiguous."""
+        by_band = X.flags.f_contiguous
+        flat = X.ravel("F" if by_band else "C").view()
+        flat.flags.writeable = False
+        return cls(flat, 1, len(X)) if by_band else cls(flat, X.shape[1], 1)
+
+
+class Frame(NamedTuple):
+    """Coordinates: ``(value - origin) * scale`` for each band."""
+
+    origin: np.ndarray
+    scale: np.ndarray
+
+    def then(self, origin: np.ndarray, scale: float) -> "Frame":
+        """The frame that applies this one, and then ``(coordinate - origin) * scale``."""
+        return Frame(self.origin + origin / self.scale, self.scale * scale)
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.origin) * self.scale
+
+
+@inlined
+def fill_block(block: np.ndarray, pixels: Pixels, chosen: np.ndarray, frame: Frame) -> None:
+    """Put the ``chosen`` pixels in the first lanes. They are moved in float64, and rounded only then."""
+    for band in range(len(block)):
+        origin, scale, start = frame.origin[band], frame.scale[band], band * pixels.band_step
+        for lane in range(len(chosen)):
+            block[band, lane] = (
+                pixels.flat[np.uint64(start + chosen[lane] * pixels.pixel_step)] - origin
+            ) * scale

@@ -1,0 +1,140 @@
+"""The tile function: from a window of a scene to its part of the map. It runs on threads and on workers."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from rsclass import finishing
+from rsclass.config.mapping import MapOptions
+from rsclass.errors import InputError
+from rsclass.features import Recipe
+from rsclass.io.maps import NO_CLASS
+from rsclass.io.scene import Scene
+from rsclass.legend import MAX_CLASSES, Legend
+from rsclass.model import Model
+from rsclass.probing import read_features, thinned, tiling_for
+from rsclass.svm.predict import Predictor
+from rsclass.tiling import Tile, Tiling
+
+SLACK = 0.05  # the most by which a margin, and so roughly a confidence, may be off
+SHIFT_PIXELS = 20_000  # about this many of a scene's pixels are compared with the training scene
+
+
+class Labeller(Protocol):
+    """What labels pixels: a model, or someone else's classifier."""
+
+    legend: Legend  # of the map
+    recipe: Recipe
+
+    def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Uint8 positions in the legend, and any layers, for rows of features. Only ``todo`` count."""
+
+
+class ModelLabeller:
+    """Labels by a model. ``classes`` are those that it knows, where a held-out model lacks some."""
+
+    def __init__(self, model: Model, options: MapOptions, classes: np.ndarray | None = None) -> None:
+        self.model, self.options, self.recipe = model, options, model.recipe
+        self.legend, merges = model.legend.merged()
+        self.positions = np.array(merges, np.uint8)[slice(None) if classes is None else classes]
+        self.predictor = Predictor(model.classifier, model.frame, self.positions)
+        self.slack = SLACK if options.confidence or options.min_confidence else None
+        if self.slack and model.confidence is None:
+            raise InputError(
+                "This model gives no confidence, since no polygon could be held out to calibrate it. "
+                "Draw several polygons for each class, and train again."
+            )
+        if options.min_confidence or options.max_novelty:
+            if len(self.legend) == MAX_CLASSES:
+                raise InputError(
+                    f"A map holds {MAX_CLASSES} classes, so none is left for unclassified pixels."
+                )
+            self.legend = self.legend.with_unclassified()
+
+    def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        outcome, options = self.predictor.decide(X, todo, self.slack), self.options
+        index, layers = self.positions.take(outcome.labels), {}
+        if self.slack:
+            layers["confidence"] = self._confidence(X, todo, outcome.margins)
+        if options.novelty or options.max_novelty:
+            layers["novelty"] = self.model.novelty(X, todo, self.model.frame)
+        if options.min_confidence:
+            index[layers["confidence"] < options.min_confidence] = len(self.legend) - 1
+        if options.max_novelty:
+            index[layers["novelty"] > options.max_novelty] = len(self.legend) - 1
+        return index, {name: layer for name, layer in layers.items() if getattr(options, name)}
+
+    def _confidence(self, X: np.ndarray, todo: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """Exact wherever the slack could carry a pixel across the threshold, since that is a label."""
+        confidence, least = self.model.confidence, self.options.min_confidence
+        assert confidence is not None
+        if least:
+            close = todo[
+                ((confidence(margins - SLACK) < least) & (confidence(margins + SLACK) >= least))[todo]
+            ]
+            margins[close] = self.predictor.decide(X, close, slack=0).margins[close]
+        return confidence(margins)
+
+
+class EstimatorLabeller:
+    """Labels by any fitted scikit-learn classifier that takes the scene's bands as they are."""
+
+    def __init__(self, estimator: Any, legend: Legend, recipe: Recipe) -> None:
+        self.estimator, self.legend, self.recipe = estimator, legend, recipe
+
+    def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        index = np.zeros(len(X), np.uint8)
+        if len(todo):
+            index[todo] = np.searchsorted(
+                self.estimator.classes_, self.estimator.predict(X[todo].astype(np.float64))
+            )
+        return index, {}
+
+
+@dataclass(frozen=True, eq=False)
+class MappedTile:
+    """A tile's positions in the legend, its layers by name, and the bands of a few of its pixels."""
+
+    index: np.ndarray
+    layers: dict[str, np.ndarray]
+    pixels: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class TileMapper:
+    """Call it with a tile. It reads whatever margin it needs, so the result does not depend on the tiling."""
+
+    scene: Scene
+    labeller: Labeller
+    options: MapOptions
+
+    @property
+    def margin(self) -> int:
+        return finishing.margin(self.options.majority, self.options.mmu)
+
+    def tiling(self) -> Tiling:
+        if side := self.options.tile_size:
+            return Tiling(self.scene.grid.shape, (side, side))
+        return tiling_for(self.scene, len(self.labeller.recipe.names))
+
+    def positions(self, tile: Tile) -> np.ndarray:
+        """The map's position in the legend for each pixel of a tile, row by row."""
+        return self(tile).index.ravel()
+
+    def __call__(self, tile: Tile) -> MappedTile:
+        shape, recipe = self.scene.grid.shape, self.labeller.recipe
+        outer = tile.grown(self.margin, shape)
+        X, valid = read_features(self.scene, recipe, outer)
+        todo = np.flatnonzero(valid)
+        index, layers = self.labeller(X, todo)
+        if len(todo) < valid.size:
+            missing = ~valid.ravel()
+            index[missing] = NO_CLASS
+            for layer in layers.values():
+                layer[missing] = np.nan
+        index = finishing.finish(index.reshape(outer.shape), self.options.majority, self.options.mmu)
+        inner = tile.within(outer)
+        layers = {name: layer.reshape(outer.shape)[inner] for name, layer in layers.items()}
+        pixels = thinned(X, todo, shape[0] * shape[1] // SHIFT_PIXELS)[:, : len(recipe.bands)]
+        return MappedTile(index[inner], layers, pixels)
