@@ -25,8 +25,8 @@ GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 _REMOTE = re.compile(
     r"(^|[/+:\"])(https?|ftp|s3|gs|az|oss):[/\\]|/vsi(curl|s3|gs|az|adls|oss|swift|webhdfs)[/?_]", re.I
 )
-# The second form is a password typed with an unescaped slash; a port number is not one.
-_USER = re.compile(r"(\w:[/\\]+)(?:[^/\\?]*@|[^/\\?:]*:(?!\d+[/\\])[^@]*@)")
+# A password may be typed with any character unescaped. A port number is not one.
+_USER = re.compile(r"(\w:[/\\]+)(?:[^/\\?:]*:(?!\d+[/\\])(?:[^?]*@|[^@]*@)|[^/\\?]*@)")
 _DATASET_LOCK = threading.RLock()  # for callers' datasets, which several scenes may share
 _hushed = ContextVar("hushed", default=False)
 

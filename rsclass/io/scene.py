@@ -53,8 +53,9 @@ class Scene:
         names = tuple(pick.name for pick in self._picks)
         given = self._options.band_names
         named = not all(map(counts_only, given)) if given else own.named
-        day = own.header.day and own.header.day.isoformat()
-        return SceneInfo(own.name, names, named, own.sensor and own.sensor.name, day, own.bits, own.units)
+        day = own.header.day.isoformat() if own.header.day else None
+        sensor = own.sensor.name if own.sensor else None
+        return SceneInfo(own.name, names, named, sensor, day, own.bits, own.units)
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -115,12 +116,8 @@ class Scene:
         InputError
             For a wrong count or set of bands, or a known mismatch of sensor, bit depth or units.
         """
-        scene = self
         self._refuse_other("sensor", self.info.sensor, info.sensor)
-        if info.units in calibration.REFLECTANCE and not self._options.calibrate:
-            stored = all("int" in band.dtype and band.scale == 1 for band in self._products[0].bands)
-            if stored or self._products[0].header.path:
-                scene = replace(self, _products=calibration.calibrated(self._products, self._options))
+        scene = self._calibrated() if info.units in calibration.REFLECTANCE else self
         self._refuse_other("units", scene.info.units, info.units)
         self._refuse_other("bit depth", scene.info.bits, info.bits)
         if scene.info.units in calibration.REFLECTANCE and info.bits:
@@ -143,6 +140,17 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"<Scene {self.info.name}: {self.grid.width} x {self.grid.height}, {len(self._picks)} bands>"
+
+    def _calibrated(self) -> "Scene":
+        """For a model of reflectance. Fractions in a file of no known product may be that already."""
+        own = self._products[0]
+        whole_numbers = all("int" in band.dtype and band.scale == 1 for band in own.bands)
+        if self._options.calibrate or not (whole_numbers or own.header.path):
+            return self
+        try:
+            return replace(self, _products=calibration.calibrated(self._products, self._options))
+        except InputError as error:
+            raise InputError(f"The training scene was calibrated to reflectance. {error}") from None
 
     def _refuse_other(self, what: str, own: object, expected: object) -> None:
         if own is not None and expected is not None and own != expected:
@@ -255,7 +263,7 @@ def _open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
     crs = parse_crs(options.scene_crs) if options.scene_crs else None
     own, *stacks = (open_product(item, options.alpha, crs) for item in (source, *options.stack))
     if crs and own.grid.crs != crs:
-        raise InputError(f"{own.name} already has a CRS, {own.grid.crs.to_string()[:60]}. Omit --scene-crs.")
+        raise InputError(f"{own.name} already has a CRS: it covers {own.grid.describe()}. Omit --scene-crs.")
     if crs and own.grid.transform.is_identity:
         raise InputError(
             f"{own.name} has no position or pixel size, so a CRS cannot place it. Georeference it."

@@ -93,7 +93,9 @@ class Alignment:
 
 
 def _then(first: Affine, second: Affine) -> Affine:
-    return Affine(*(np.reshape(second, (3, 3)) @ np.reshape(first, (3, 3)))[:2].ravel().tolist())
+    """The two in turn. The operator for this differs between versions of affine."""
+    matrix = np.reshape(second[:], (3, 3)) @ np.reshape(first[:], (3, 3))
+    return Affine(*matrix[:2].ravel().tolist())
 
 
 def _moved(start: Grid, end: Grid, cols: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -61,10 +61,10 @@ def _in_common(rows: Sequence[Sequence[str]]) -> int:
 def from_descriptions(descriptions: Sequence[str | None]) -> list[str]:
     """Names for the bands of one file. A band without a description of its own is counted: band3."""
     texts = [" ".join((text or "").split()) for text in descriptions]
-    if len(texts) > 1 and all(parts := distinctive(texts)):
-        shared = texts[0].replace(parts[0], "", 1)
-        if re.search(r"\d{4}", shared):  # a date or scene id, as in LT05_1988_B1, differs in the next scene
-            texts = [_plain(part) for part in parts]
+    parts = distinctive(texts)
+    # A date or scene id that they share, as in LT05_1988_B1, differs in the next scene.
+    if all(parts) and any(number not in parts[0] for number in re.findall(r"\d{4,}", texts[0])):
+        texts = [_plain(part) for part in parts]
     texts = [re.sub(r"(?i)^(?:band|layer)[ _.]?0*(\d+)$", r"band\1", text) for text in texts]
     common = [spectral(text) for text in texts]
     names = [

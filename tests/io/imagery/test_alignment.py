@@ -1,0 +1,76 @@
+import numpy as np
+import pyproj
+import pytest
+from affine import Affine
+
+from rsclass.errors import InputError
+from rsclass.io.imagery import reading
+from tests.builders import CRS, TRANSFORM, striped_scene, write_raster
+from tests.io.imagery.products import assert_same_in_tiles, scene_of, whole
+
+X, Y = TRANSFORM.c, TRANSFORM.f
+GRIDS = {
+    "shifted": (CRS, Affine(10, 0, X + 50, 0, -10, Y + 30)),
+    "coarser": (CRS, Affine(70.5, 0, X - 13, 0, -70.5, Y + 13)),
+    "finer": (CRS, Affine(3, 0, X + 0.5, 0, -3, Y - 0.5)),
+    "rotated": (CRS, Affine(9.01, 4.003, X - 300, 4.003, -9.01, Y - 100)),
+    "geographic": ("EPSG:4326", Affine(3e-4, 0, 14.999, 0, -3e-4, 45.154)),
+}
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return write_raster(tmp_path / "scene.tif", striped_scene()[0])
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_a_stack_gives_the_pixel_under_each_centre_in_any_tiling(tmp_path, scene, grid, monkeypatch):
+    monkeypatch.setattr(reading, "WINDOW_VALUES", 500)
+    crs, transform = GRIDS[grid]
+    layer = np.random.default_rng(0).integers(0, 20, (150, 200), dtype="int16")
+    stacked = scene_of(
+        scene, stack=write_raster(tmp_path / "l.tif", layer, crs=crs, transform=transform, nodata=7)
+    )
+
+    x, y = np.meshgrid(X + 5 + 10 * np.arange(90), Y - 5 - 10 * np.arange(60))
+    x, y = pyproj.Transformer.from_crs(CRS, crs, always_xy=True).transform(x, y)
+    col, row = np.floor(~transform * (x, y)).astype(int)
+    expected = layer[row.clip(0, 149), col.clip(0, 199)]
+    inside = (row >= 0) & (row < 150) & (col >= 0) & (col < 200) & (expected != 7)
+
+    values, valid = whole(stacked)
+    assert inside.mean() > 0.3
+    assert (valid != inside).mean() < 1e-3
+    assert (values[4] != expected)[valid].mean() < 1e-3
+    assert_same_in_tiles(stacked, (17, 23))
+
+
+def test_a_coarse_band_is_brought_to_the_finest_grid(tmp_path):
+    swir = np.arange(1, 5, dtype="uint8").reshape(2, 2)
+    fine = np.full((6, 6), 9, "uint8")
+    fine[0, 0] = 0
+    files = [write_raster(tmp_path / "B5.tif", swir, transform=Affine(30, 0, X, 0, -30, Y))]
+    files += [write_raster(tmp_path / f"B{n}.tif", fine) for n in (2, 3)]
+    values, valid = whole(scene_of(files))
+    assert np.array_equal(values[0], np.kron(swir, np.ones((3, 3))))
+    assert np.array_equal(valid, fine > 0)
+
+
+def test_a_layer_of_the_whole_world_can_be_stacked(tmp_path, scene):
+    layer = np.arange(8, dtype="uint8").reshape(2, 4)
+    world = write_raster(
+        tmp_path / "w.tif", layer, crs="EPSG:4326", transform=Affine(90, 0, -180, 0, -90, 90)
+    )
+    assert (whole(scene_of(scene, stack=world))[0][4] == 2).all()
+
+
+def test_layers_that_cannot_be_aligned_are_refused(tmp_path, scene):
+    ones = np.ones((9, 9), "uint8")
+    far = write_raster(tmp_path / "far.tif", ones, transform=Affine(10, 0, 0, 0, -10, 0))
+    bare = write_raster(tmp_path / "bare.tif", ones, transform=None, crs=None)
+    lost = write_raster(tmp_path / "lost.tif", ones, transform=GRIDS["finer"][1], crs=None)
+    for layer, message in [(far, "does not overlap"), (bare, "no georeferencing"), (lost, "has no CRS")]:
+        with pytest.raises(InputError, match=message):
+            scene_of(scene, stack=layer)
+    with pytest.raises(InputError, match="band files of one scene"):
+        scene_of([scene, far])

@@ -1,0 +1,62 @@
+"""A loopback server of byte ranges. It has its own process, as GDAL may hold the GIL while it waits."""
+
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+
+class Ranges(BaseHTTPRequestHandler):
+    """Serves the working directory, and lists the ranges that it sends in ranges.log."""
+
+    def do_HEAD(self):
+        self.answer()
+
+    def do_GET(self):
+        self.wfile.write(self.answer())
+
+    def answer(self):
+        path = Path(self.path.partition("?")[0].rpartition("/")[2])
+        if not path.is_file():
+            self.send_error(404)
+            return b""
+        content = path.read_bytes()
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        start, stop = (int(asked[1]), min(int(asked[2]) + 1, len(content))) if asked else (0, len(content))
+        if self.command == "GET":
+            with open("ranges.log", "a") as log:
+                print(start, stop, file=log)
+        self.send_response(206 if asked else 200)
+        self.send_header("Accept-Ranges", "bytes")
+        self.send_header("Content-Length", str(stop - start))
+        if asked:
+            self.send_header("Content-Range", f"bytes {start}-{stop - 1}/{len(content)}")
+        self.end_headers()
+        return content[start:stop]
+
+
+@contextmanager
+def serving(folder):
+    """Serve ``folder``, and give the server's host and port."""
+    command = [sys.executable, __file__]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield f"127.0.0.1:{int(process.stdout.readline())}"
+        finally:
+            process.terminate()
+
+
+def ranges_sent(folder):
+    """The start and stop of each range sent since the last call."""
+    log = folder / "ranges.log"
+    ranges = [tuple(map(int, line.split())) for line in log.read_text().splitlines()]
+    log.write_text("")
+    return ranges
+
+
+if __name__ == "__main__":
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Ranges)
+    print(server.server_port, flush=True)
+    server.serve_forever()
