@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from affine import Affine
@@ -136,7 +137,7 @@ class _Ground:
         if self.geodetic is None:  # a site's own flat coordinates
             return np.stack([x, y, np.zeros_like(x)], axis=-1) * self.unit
         lon, lat = np.multiply(self.to_angles(x, y), self.geodetic.axis_info[0].unit_conversion_factor)
-        earth = self.geodetic.get_geod()
+        earth: Any = self.geodetic.get_geod()
         radius = earth.a / np.sqrt(1 - earth.es * np.sin(lat) ** 2)
         ring = radius * np.cos(lat)
         return np.stack([ring * np.cos(lon), ring * np.sin(lon), radius * (1 - earth.es) * np.sin(lat)], -1)

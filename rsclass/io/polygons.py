@@ -1,6 +1,7 @@
 """Write a map's patches as a GeoPackage, shapefile or GeoJSON."""
 
 import json
+import logging
 import warnings
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyogrio.raw
 import pyproj
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
 from rsclass.io.areas import M2_PER_HA, MAPPED_AREA
 from rsclass.io.map_file import MapFile
@@ -16,6 +17,8 @@ from rsclass.io.outputs import unwritable
 from rsclass.io.placement import transformed
 from rsclass.io.regridding import near_longitude, require_location
 from rsclass.io.tracing import Patches, trace_patches
+
+log = logging.getLogger(__name__)
 
 FIELDS = ("code", "class", "area_ha")
 LAYER = "land_cover"
@@ -37,12 +40,23 @@ def write_layer(path: Path, map_file: MapFile) -> None:
                 columns = _columns(patches, map_file)
                 pyogrio.raw.write(str(path), outlines, columns, FIELDS, append=number > 0, **options)
                 count += len(patches)
-            # GDAL does not report every failed write, least of all one while it closes the file.
-            _, _, last, columns = pyogrio.raw.read(str(path), skip_features=max(count - 1, 0))
-    except (DataSourceError, DataLayerError) as error:
-        raise unwritable(path, str(error).splitlines()[0][-120:].rstrip(".")) from error
-    if count and (len(last) != 1 or last[0] is None or len(columns) != len(FIELDS)):
-        raise unwritable(path, "it is incomplete")
+            complete = _is_complete(path, count)
+    except (DataSourceError, DataLayerError, CRSError) as error:
+        log.debug("GDAL: %s", error)  # often a screenful of SQL
+        complete = False
+    if not complete:
+        limit = ", and a shapefile ends at 2 GB" if path.suffix.lower() == ".shp" else ""
+        raise unwritable(path, f"GDAL could not finish it{limit}")
+
+
+def _is_complete(path: Path, count: int) -> bool:
+    """GDAL does not report a write that fails while it closes the file, so read back what it wrote last."""
+    info = pyogrio.read_info(str(path), force_feature_count=True)
+    if info["features"] != count or tuple(info["fields"]) != FIELDS:
+        return False
+    if info["driver"] == "GPKG":
+        return bool(info["capabilities"]["fast_spatial_filter"])
+    return count == 0 or any(pyogrio.raw.read(str(path), skip_features=count - 1)[2])
 
 
 def write_geojson(path: Path, map_file: MapFile) -> None:

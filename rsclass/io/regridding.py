@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -40,7 +41,7 @@ class Regridded:
         """The pixels of the other grid that hold the map."""
         grid = self.map_file.grid
         cols, rows = np.meshgrid(np.linspace(0, grid.width, 65), np.linspace(0, grid.height, 65))
-        x, y = grid.transform * (cols, rows)
+        x, y = moved(grid.transform, cols, rows)
         if self._projector:
             x, y = self._projector.transform(x, y, direction="INVERSE")
         placed = np.isfinite(x) & np.isfinite(y)
@@ -51,7 +52,7 @@ class Regridded:
         x, y = x[placed], y[placed]
         if self._projector:
             x = _unwrapped(x, self._target)
-        cols, rows = ~self._target.transform * (x, y)
+        cols, rows = moved(~self._target.transform, x, y)
         top, left = (math.floor(values.min() + _SLACK) for values in (rows, cols))
         bottom, right = (math.ceil(values.max() - _SLACK) for values in (rows, cols))
         return Tile(top, left, max(bottom - top, 1), max(right - left, 1))
@@ -60,9 +61,9 @@ class Regridded:
         """The map's positions at the centres of ``tile``'s pixels; ``NO_CLASS`` beyond the map."""
         height, width = self.map_file.grid.shape
         if self._shift is not None:
-            moved = Tile(tile.row + self._shift[0], tile.col + self._shift[1], *tile.shape)
-            if min(moved.row, moved.col) >= 0 and moved.grown(0, (height, width)) == moved:
-                return self.map_file.read(moved)
+            shifted = Tile(tile.row + self._shift[0], tile.col + self._shift[1], *tile.shape)
+            if shifted.grown(0, (height, width)) == shifted:
+                return self.map_file.read(shifted)
         rows, cols = self._sources(tile)
         inside = (rows >= 0) & (rows < height) & (cols >= 0) & (cols < width)
         index = np.full(tile.shape, NO_CLASS, np.uint8)
@@ -95,13 +96,18 @@ class Regridded:
 
     def _projected(self, rows: np.ndarray, cols: np.ndarray) -> list[np.ndarray]:
         grid = self.map_file.grid
-        x, y = self._target.transform * tuple(np.meshgrid(cols + 0.5, rows + 0.5))
+        x, y = moved(self._target.transform, *np.meshgrid(cols + 0.5, rows + 0.5))
         with np.errstate(invalid="ignore"):
             if self._projector:
                 x, y = self._projector.transform(x, y)
                 x = _unwrapped(x, grid)
             # A centre exactly on an edge would otherwise fall to either side, by rounding.
-            return [places + 1e-6 for places in reversed(~grid.transform * (x, y))]
+            return [places + 1e-6 for places in reversed(moved(~grid.transform, x, y))]
+
+
+def moved(transform: Any, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An affine ``transform`` on arrays of coordinates, which it takes although its annotations do not."""
+    return transform * (x, y)
 
 
 def near_longitude(longitudes: np.ndarray, centre: float) -> np.ndarray:
@@ -122,7 +128,7 @@ def covering_grid(maps: Sequence[MapFile], crs: str | None = None, resolution: f
     transform, target = first.transform, first.crs if crs is None else _parsed(crs)
     if target != first.crs or resolution is not None:
         cols, rows = np.array([0, 1, 0]) + first.width / 2, np.array([0, 0, 1]) + first.height / 2
-        x, y = _projector(first.crs, target, maps[0].name).transform(*(transform * (cols, rows)))
+        x, y = _projector(first.crs, target, maps[0].name).transform(*moved(transform, cols, rows))
         if not np.isfinite([x, y]).all():
             raise InputError(f"{maps[0].name} lies outside {crs}. Choose another with --crs.")
         area = abs((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0]))

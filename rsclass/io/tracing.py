@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -78,9 +79,8 @@ def _pieces(map_file: MapFile, strip: Tile) -> Patches:
     if not positions:
         return _NONE
     offsets = np.array(ring_ends), np.array(polygon_ends)
-    outlines = shapely.from_ragged_array(
-        shapely.GeometryType.POLYGON, np.add(points, (0, strip.row)), offsets
-    )
+    corners = np.fromiter(chain.from_iterable(points), float).reshape(-1, 2) + np.array([0, strip.row])
+    outlines = shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, offsets)
     each = pixel_areas(map_file.grid, strip)
     if each is None or each.size == 1:
         areas = shapely.area(outlines) * (np.nan if each is None else each.item())

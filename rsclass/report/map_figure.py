@@ -1,10 +1,12 @@
 """The map as a figure, with legend and scale bar."""
 
+import io
 import logging
 import math
 import textwrap
 import warnings
 from pathlib import Path
+from typing import cast
 
 import matplotlib as mpl
 import numpy as np
@@ -45,7 +47,11 @@ def write_figure(path: Path, map_file: MapFile, title: str, dpi: int, threads: i
         axes.set_title(textwrap.fill(title, 60), loc="left", fontsize=15, fontweight="bold", pad=12)
         _draw_legend(axes, map_file, threads)
         _draw_footer(axes, map_file)
-        axes.figure.savefig(path, dpi=dpi, bbox_inches="tight", pad_inches=0.35)  # type: ignore[union-attr]
+        page = io.BytesIO()  # matplotlib turns a full disk into an AttributeError while it writes a PDF
+        cast(Figure, axes.figure).savefig(
+            page, format=path.suffix[1:].lower(), dpi=dpi, bbox_inches="tight", pad_inches=0.35
+        )
+    path.write_bytes(page.getvalue())
     if any("missing from" in str(warning.message) for warning in caught):
         log.warning(
             "Some characters in the title or class names are in no installed font, and show as boxes."
@@ -69,7 +75,7 @@ def _draw_map(map_file: MapFile, dpi: int) -> Axes:
     inches = np.maximum(spans / spans.max() * MAP_INCHES, (2.5, 0.5))
     axes = Figure(figsize=tuple(inches)).add_axes((0, 0, 1, 1))
     picture = color_table(map_file.legend)[map_file.picture(round(MAP_INCHES * dpi))]
-    placement = Affine2D.from_values(*matrix.T.ravel(), 0, 0) + axes.transData
+    placement = Affine2D(np.vstack([np.c_[matrix, [0, 0]], [0, 0, 1]])) + axes.transData
     axes.imshow(picture, extent=(0, width, height, 0), transform=placement, interpolation="nearest")
     centre, half = corners.mean(axis=1), inches / MAP_INCHES * spans.max() / 2
     axes.set(xlim=(centre[0] - half[0], centre[0] + half[0]), ylim=(centre[1] - half[1], centre[1] + half[1]))

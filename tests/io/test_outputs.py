@@ -74,7 +74,7 @@ def test_a_second_run_is_refused_and_after_a_kill_a_rerun_leaves_no_litter(earli
 
 
 @posix
-@pytest.mark.parametrize("suffix", [".tif", ".gpkg", ".shp", ".geojson", ".png", ".kmz"])
+@pytest.mark.parametrize("suffix", [".tif", ".gpkg", ".shp", ".geojson", ".pdf", ".kmz"])
 def test_a_full_disk_is_one_line_and_the_earlier_result_survives(tmp_path, cli, suffix):
     source, output = write_map(tmp_path / "in.tif", blotches((150, 150))), tmp_path / "out" / f"x{suffix}"
     words = ["mosaic" if suffix == ".tif" else "export", str(source), "-o", str(output), "--overwrite"]
