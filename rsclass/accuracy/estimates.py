@@ -4,7 +4,8 @@ These are the ratio estimators of Stehman (2014), which hold for any strata. Whe
 map's classes they equal those of Olofsson et al. (2014).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,11 +26,13 @@ class Strata:
     areas
         In any unit; estimated areas come out in the same.
     points, blanks
-        Points with and without a reference class. ``points`` includes those where the map has no data.
+        Points on the map, with and without a reference class.
     map_class
         The position of the map class that each stratum is, or None if the strata are something else.
     whole
         Whether every pixel of a stratum is a labelled point, so that it has no sampling error.
+    off_map
+        Points where the map has no data. They tell how much of their stratum is not mapped.
     """
 
     names: tuple[str, ...]
@@ -38,11 +41,19 @@ class Strata:
     blanks: np.ndarray
     map_class: np.ndarray | None = None
     whole: np.ndarray | bool = False
+    off_map: np.ndarray | int = 0
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        """The points that share each stratum's area: the labelled ones, and a like share of ``off_map``."""
+        return self.points + self.off_map * np.nan_to_num(
+            ratio(self.points, self.points + self.blanks), nan=1
+        )
 
     @property
     def thin(self) -> np.ndarray:
         """Whether a stratum has too few points to give a variance."""
-        return (self.points < 2) & ~np.asarray(self.whole)
+        return (self.size < 2) & ~np.asarray(self.whole)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +87,10 @@ def estimate(tally: Tally, strata: Strata, classes: int) -> Estimates:
         The points that have both classes, with their stratum as the unit.
     """
     cells, own = np.zeros((classes, classes)), _own_class(strata, classes)
-    weights = ratio(strata.areas, strata.points)
+    weights = ratio(strata.areas, strata.size)
     np.add.at(cells, (tally.mapped, tally.reference), tally.count * weights[tally.unit])
     # Whatever lies in a stratum without a point is unknown, and so is every total that it is part of.
-    cells[own[strata.points == 0].any(axis=0)] = np.nan
+    cells[own[strata.size == 0].any(axis=0)] = np.nan
     figures, areas = Figures.of(cells), cells.sum(axis=0)
 
     mapped, found = (_by_stratum(tally, side, strata, classes) for side in (tally.mapped, tally.reference))
@@ -94,7 +105,7 @@ def estimate(tally: Tally, strata: Strata, classes: int) -> Estimates:
         tuple(_ratio_interval(figures.producers[k], hits[:, k], found[:, k], strata) for k in range(classes)),
     )
     halves = np.array([_half_width(strata, column, column) for column in found.T])
-    padded = replace(strata, points=strata.points + 4)
+    padded = Strata(strata.names, strata.areas, strata.size + 4, strata.blanks, whole=strata.whole)
     cautious = np.array([_half_width(padded, column + 2, column + 2) for column in found.T])
     return Estimates(
         strata=strata,
@@ -124,7 +135,7 @@ def _half_width(
     strata: Strata, sums: np.ndarray, squares: np.ndarray, among: np.ndarray | bool = True
 ) -> float:
     """For the total of a variable over the area, from its sum and sum of squares in each stratum."""
-    points = np.where(strata.points < 2, np.nan, strata.points)
+    points = np.where(strata.size < 2, np.nan, strata.size)
     spread = np.maximum(squares - sums**2 / points, 0) / (points - 1)
     variances = np.where(among & ~np.asarray(strata.whole), strata.areas**2 * spread / points, 0)
     return float(Z * np.sqrt(variances.sum()))
@@ -141,7 +152,7 @@ def _ratio_interval(
     share: float, hits: np.ndarray, trials: np.ndarray, strata: Strata, among: np.ndarray | bool = True
 ) -> Interval:
     squares = hits * (1 - share) ** 2 + (trials - hits) * share**2
-    area = np.nansum(ratio(strata.areas, strata.points) * trials)
+    area = np.nansum(ratio(strata.areas, strata.size) * trials)
     return _around(share, float(ratio(_half_width(strata, hits - share * trials, squares, among), area)), 1)
 
 
@@ -151,5 +162,5 @@ def _accuracy(
     """For an overall or user's accuracy, where points that all agree still set a lower bound."""
     if hits.sum() not in (0, trials.sum()) or trials.sum() < 2 or strata.thin[among].any():
         return _ratio_interval(share, hits, trials, strata, among)
-    weights = np.nan_to_num(ratio(strata.areas, strata.points))
+    weights = np.nan_to_num(ratio(strata.areas, strata.size))
     return wilson(round(share), (weights @ trials) ** 2 / (weights**2 @ trials))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,17 +26,21 @@ class Tally:
     count: np.ndarray
 
     @classmethod
-    def of(cls, unit: ArrayLike, mapped: ArrayLike, reference: ArrayLike, count: ArrayLike = 1) -> "Tally":
-        """Add up rows that are alike. Classes are positions below 2**16."""
-        units, rows, columns = (np.asarray(values, np.int64) for values in (unit, mapped, reference))
-        keys = units << 32 | rows << 16 | columns
-        # Neighbouring pixels are mostly alike, and runs are far cheaper to find than to sort.
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        runs = np.add.reduceat(np.broadcast_to(np.asarray(count, np.int64), keys.shape), starts)
-        keys, inverse = np.unique(keys[starts], return_inverse=True)
-        return cls(
-            keys >> 32, keys >> 16 & 0xFFFF, keys & 0xFFFF, np.bincount(inverse, runs).astype(np.int64)
-        )
+    def of(
+        cls, unit: ArrayLike, mapped: ArrayLike, reference: ArrayLike, count: ArrayLike | None = None
+    ) -> "Tally":
+        """Add up rows that are alike."""
+        columns = [np.asarray(values, np.int64) for values in (unit, mapped, reference)]
+        shape = [int(column.max(initial=0)) + 1 for column in columns]
+        keys = (columns[0] * shape[1] + columns[1]) * shape[2] + columns[2]
+        if prod(shape) <= len(keys):  # as for the pixels of a tile, which then need no sorting
+            distinct = np.arange(prod(shape))
+        else:
+            distinct, keys = np.unique(keys, return_inverse=True)
+        sums = np.bincount(keys, count).astype(np.int64)
+        found = np.flatnonzero(sums)
+        units, rows, cols = np.unravel_index(distinct[found], shape)
+        return cls(units, rows, cols, sums[found])
 
     @classmethod
     def pooled(cls, parts: Iterable["Tally"]) -> "Tally":

@@ -1,0 +1,108 @@
+"""The outcome of an assessment."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rsclass.accuracy import record, summary, wording
+from rsclass.accuracy.estimates import Estimates
+from rsclass.accuracy.intervals import Intervals, unit_intervals
+from rsclass.accuracy.matrix import Figures, Tally
+from rsclass.legend import Legend
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment:
+    """How well a map agrees with what is known of the ground. ``str()`` gives a readable summary.
+
+    Attributes
+    ----------
+    kind
+        What the figures are: agreement on held-out polygons, agreement with reference data, or map
+        accuracy from a probability sample.
+    legend
+        The classes of the map and of the reference together. Every array has one entry a class.
+    tally, unit
+        The pixels compared, by unit, and what a unit is: "polygon", "point" or a raster's "block".
+    mapped_pixels, mapped_ha
+        What the map gives each class, not corrected for error. There are no hectares without a CRS.
+    estimates, design
+        For a probability sample: the area-adjusted figures, and how the points were drawn and weighted.
+    source
+        The name of the reference file.
+    scenes
+        The name and the confusion matrix of each scene, where there are several.
+    unscored, foreign
+        The classes that could not be held out, and those that only the reference has.
+    left_out
+        How much of the reference was not compared, by the keys of ``wording.LEFT_OUT``.
+    cautions
+        What was found wrong with the reference, a sentence each.
+    """
+
+    kind: wording.Kind
+    legend: Legend
+    tally: Tally
+    unit: str
+    mapped_pixels: np.ndarray
+    mapped_ha: np.ndarray | None
+    estimates: Estimates | None = None
+    design: str | None = None
+    source: str | None = None
+    scenes: tuple[tuple[str, np.ndarray], ...] = ()
+    unscored: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()
+    left_out: dict[str, int] = field(default_factory=dict)
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def classes(self) -> list[str]:
+        return self.legend.names
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """Counts of pixels or points. Rows are the map, columns the reference."""
+        return self.tally.matrix(len(self.legend))
+
+    @cached_property
+    def figures(self) -> Figures:
+        """The accuracies, area-adjusted for a probability sample."""
+        return self.estimates.figures if self.estimates else Figures.of(self.matrix)
+
+    @cached_property
+    def intervals(self) -> Intervals:
+        return self.estimates.intervals if self.estimates else unit_intervals(self.tally, len(self.legend))
+
+    @property
+    def overall_accuracy(self) -> float:
+        return self.figures.overall
+
+    @property
+    def kappa(self) -> float:
+        return self.figures.kappa
+
+    @cached_property
+    def units(self) -> int:
+        """How many polygons, points or blocks were compared."""
+        return len(np.unique(self.tally.unit))
+
+    @property
+    def mapped_area(self) -> np.ndarray:
+        """``mapped_ha``, or else ``mapped_pixels``. Estimated areas are in the same unit."""
+        return self.mapped_pixels if self.mapped_ha is None else self.mapped_ha
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the analyst should know or mend, a sentence or two each."""
+        return wording.warnings(self)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The content of accuracy.json."""
+        return record.record(self)
+
+    def __str__(self) -> str:
+        return summary.summary(self)
+
+    __repr__ = __str__

@@ -1,0 +1,186 @@
+"""What is said about the figures, so that the summary, the files and the page say it alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import isnan
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from rsclass.accuracy.intervals import Interval
+from rsclass.legend import UNCLASSIFIED
+
+if TYPE_CHECKING:
+    from rsclass.accuracy.result import Assessment
+
+Kind = Literal["held-out", "reference", "probability-sample"]
+
+MAPPED_AREA = "mapped area, not corrected for error"
+RARELY_FOUND = 0.15  # a producer's accuracy under this earns a warning
+
+HEADINGS: dict[Kind, str] = {
+    "held-out": "Agreement on held-out {unit}s (not map accuracy)",
+    "reference": "Agreement with reference data (not a probability sample)",
+    "probability-sample": "Map accuracy from a probability sample (area-adjusted)",
+}
+MEANINGS: dict[Kind, str] = {
+    "held-out": "Each training {unit} was checked by a model that never saw it, but {unit}s are drawn "
+    "where the class is plain, so the map as a whole is probably less accurate than this.",
+    "reference": "These figures hold for the places that were checked; as those are not known to be a "
+    "random sample, the accuracy of the map as a whole may differ.",
+    "probability-sample": "The points were drawn at random and each is weighted by the area that it stands "
+    "for, so these figures estimate the accuracy of the whole map.",
+}
+LEFT_OUT = {
+    "outside": ("reference feature", "outside the map"),
+    "no_pixel": ("reference feature", "outside the map or too small for a pixel"),
+    "contested": ("pixel", "claimed by two reference classes"),
+    "nodata": ("reference {element}", "on nodata"),
+    "training": ("reference {element}", "on the training labels"),
+    "blank": ("reference feature", "with no class"),
+    "not_held_out": ("training pixel", "that could not be held out"),
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * int(count != 1)
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Quoted names with commas, cut short if there are many."""
+    quoted = [f"'{name}'" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+
+
+def percent(share: float) -> str:
+    """Rounding never turns a little into nothing, nor nearly all into all."""
+    if isnan(share):
+        return "n/a"
+    return "<0.1%" if 1e-9 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 - 1e-9 else f"{share:.1%}"
+
+
+def decimal(value: float) -> str:
+    return "n/a" if isnan(value) else f"{round(value, 2) + 0:.2f}"
+
+
+def amount(area: float) -> str:
+    """An area, with decimals only where it is small."""
+    if isnan(area):
+        return "n/a"
+    if area == 0 or area >= 100 or isinstance(area, int | np.integer):
+        return f"{area:,.0f}"
+    return f"{area:.1f}" if area >= 1 else np.format_float_positional(area, 2, fractional=False, trim="-")
+
+
+def span(interval: Interval, area: bool = False) -> str:
+    """An interval of a share or an area: plus or minus where that is the whole truth, else its two ends."""
+    text = amount if area else percent
+    if isnan(interval.low):
+        return "n/a"
+    if np.isclose(interval.high - interval.low, 2 * interval.half) and (area or interval.half >= 0.0005):
+        return f"± {text(interval.half)}"
+    return f"{text(interval.low)} to {text(interval.high)}"
+
+
+def heading(result: Assessment) -> str:
+    """What kind of figures these are."""
+    return HEADINGS[result.kind].format(unit=result.unit)
+
+
+def meaning(result: Assessment) -> str:
+    """The same for a reader who is new to accuracy assessment."""
+    return MEANINGS[result.kind].format(unit=result.unit)
+
+
+def element(result: Assessment) -> str:
+    """What the confusion matrix counts."""
+    return "point" if result.unit == "point" else "pixel"
+
+
+def area_unit(result: Assessment) -> str:
+    return "pixels" if result.mapped_ha is None else "ha"
+
+
+def basis(result: Assessment) -> str:
+    """What was compared: '38,765 pixels in 16 polygons'."""
+    total = counted(result.matrix.sum(), element(result))
+    return total if result.unit == "point" else f"{total} in {counted(result.units, result.unit)}"
+
+
+def method(result: Assessment) -> str:
+    """How the figures were reached."""
+    if result.kind == "probability-sample":
+        return (
+            f"{heading(result)}: {basis(result)}, {result.design}. Accuracies, areas and their 95% "
+            "intervals follow Olofsson et al. (2014) and Stehman (2014)."
+        )
+    held_out = ", each labelled by a model that it neither trained nor tuned" * (result.kind == "held-out")
+    units = "" if result.unit == "point" else f" The 95% intervals treat each {result.unit} as one unit."
+    return f"{heading(result)}: {basis(result)}{held_out}.{units}"
+
+
+def left_out(result: Assessment) -> list[str]:
+    """A sentence on what was not compared, or none."""
+    parts = [
+        f"{counted(result.left_out[key], noun.format(element=element(result)))} {reason}"
+        for key, (noun, reason) in LEFT_OUT.items()
+        if result.left_out.get(key)
+    ]
+    return [f"Not compared: {'; '.join(parts)}."] if parts else []
+
+
+def remarks(result: Assessment) -> list[str]:
+    """For each class, what a reader must know to read its figures, or nothing."""
+    found, narrow, rare = result.matrix.sum(axis=0), _narrow(result), _rarely_found(result)
+
+    def remark(index: int, name: str) -> str:
+        if name in result.unscored:
+            return "too few polygons to hold one out"
+        if name == UNCLASSIFIED:
+            return "too doubtful to label; counts as wrong"
+        said = {
+            "not on the map": result.mapped_pixels[index] == 0,
+            "not in the reference": found[index] == 0,
+            "almost never found": name in rare and result.mapped_pixels[index] > 0,
+            "area interval may be too narrow": name in narrow,
+        }
+        return "; ".join(text for text, holds in said.items() if holds)
+
+    return [remark(index, name) for index, name in enumerate(result.classes)]
+
+
+def warnings(result: Assessment) -> list[str]:
+    """What the analyst should know or mend."""
+    found = list(result.cautions)
+    if result.foreign:
+        found.append(
+            f"The reference has {listed(result.foreign)}, which the map's legend lacks, so that counts as "
+            "error. If it is another name for a class of the map, correct it or use --recode."
+        )
+    if result.unscored:
+        found.append(
+            f"{listed(result.unscored)} cannot be held out: that takes two separate polygons of a class. "
+            "Draw more, in other places."
+        )
+    found += [
+        f"'{name}' is almost never found (producer's accuracy {percent(share)}). "
+        "Train with --class-weight balanced, or draw more polygons of it."
+        for name, share in _rarely_found(result).items()
+    ]
+    if narrow := _narrow(result):
+        found.append(
+            f"The intervals of the area and producer's accuracy of {listed(narrow)} may be too narrow to "
+            "trust: a large stratum showed few or no omissions. Label more points in the large strata."
+        )
+    return found
+
+
+def _rarely_found(result: Assessment) -> dict[str, float]:
+    shares = zip(result.classes, result.figures.producers, strict=True)
+    return {name: share for name, share in shares if share < RARELY_FOUND and name not in result.foreign}
+
+
+def _narrow(result: Assessment) -> list[str]:
+    flagged = np.flatnonzero(result.estimates.narrow) if result.estimates else []
+    return [result.classes[index] for index in flagged if result.classes[index] != UNCLASSIFIED]

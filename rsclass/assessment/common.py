@@ -1,0 +1,37 @@
+"""What every kind of assessment does alike."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rsclass.accuracy.result import Assessment
+from rsclass.io.areas import MappedAreas, mapped_areas
+from rsclass.io.map_file import MapFile
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+log = logging.getLogger(__name__)
+
+
+def total_areas(maps: Sequence[MapFile], threads: int | None) -> MappedAreas:
+    """The mapped areas of maps with one legend, added up."""
+    parts = [mapped_areas(each, threads) for each in maps]
+    hectares = [part.hectares for part in parts if part.hectares is not None]
+    pixels = np.sum([part.pixels for part in parts], axis=0)
+    return MappedAreas(pixels, np.sum(hectares, axis=0) if len(hectares) == len(parts) else None)
+
+
+def unit_name(features: GeoDataFrame) -> str:
+    return "point" if features.geom_type.dropna().isin(["Point", "MultiPoint"]).all() else "polygon"
+
+
+def announced(result: Assessment) -> Assessment:
+    """``result``, once its warnings are logged."""
+    for warning in result.warnings:
+        log.warning("%s", warning)
+    return result

@@ -1,0 +1,208 @@
+"""Assess maps against reference points, polygons or a raster."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rsclass.accuracy.matrix import Tally
+from rsclass.accuracy.result import Assessment
+from rsclass.assessment.common import announced, total_areas, unit_name
+from rsclass.assessment.comparing import Compared, TrainingGround, compare_areas, compare_points
+from rsclass.assessment.joining import Joined, join
+from rsclass.assessment.probability import Points, adjusted, states_areas
+from rsclass.config.assessment import AssessOptions
+from rsclass.config.labels import LabelFileOptions
+from rsclass.errors import InputError
+from rsclass.io.gdal import gdal_settings, shown
+from rsclass.io.grid import Grid
+from rsclass.io.labels import Labels, open_labels
+from rsclass.io.map_file import NO_CLASS, MapFile, open_map
+from rsclass.io.pixels import Placed, place
+from rsclass.io.reference_points import as_points, not_a_sample, point_pixels, values_at
+from rsclass.io.sample_points import REFERENCE, STRATUM, column, stated_strata
+from rsclass.io.vectors import is_raster, read_vectors, vector_layers
+from rsclass.legend import Legend
+from rsclass.samples import Samples
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A reference, joined with the maps' legend and laid on their grids.
+
+    Attributes
+    ----------
+    placed
+        For each grid the placed labels or, for points, their rows and columns; None where it is missed.
+    owners
+        For points, the row in the file of each.
+    stated
+        What the file says of each row's stratum, if anything.
+    """
+
+    joined: Joined
+    unit: str
+    is_sample: bool
+    placed: list[Any]
+    owners: np.ndarray
+    stated: Any
+
+
+def assess(map: Any, reference: Any, **options: Any) -> Assessment:
+    """Compare a map with reference data. Nothing is written; `rsclass.save_report` does that.
+
+    Parameters
+    ----------
+    map
+        A single-band class raster, from any program: a path, URL or open dataset.
+    reference
+        Points, polygons or a class raster in any CRS: a path, GeoDataFrame or open dataset. Names are
+        joined with the map's names, and numbers with its codes.
+    **options
+        ``field``, ``layer`` and ``labels_crs`` describe the reference. ``design`` ("stratified" or
+        "random") says that it is a probability sample; points from `rsclass.sample` say so themselves.
+        ``recode`` renames its classes, by a mapping or a CSV file with columns from and to.
+
+    Returns
+    -------
+    Assessment
+        Print it, or read ``matrix``, ``figures``, ``estimates`` or ``as_dict()``.
+    """
+    settings = AssessOptions.parse(options)
+    with gdal_settings(), open_map(map) as map_file:
+        return assess_maps([map_file], reference, settings)
+
+
+def assess_maps(
+    maps: Sequence[Any], reference: Any, options: AssessOptions, training: Samples | None = None
+) -> Assessment:
+    """`assess` for maps with one legend, pooled and each alone.
+
+    With ``training``, there is a map for each of its scenes, and reference pixels under its labels are
+    left out, unless they are points of a probability sample.
+    """
+    with gdal_settings():
+        opened = [open_map(each) for each in maps]
+        grids, merged = [each.grid for each in opened], training.legend if training else None
+        read = open_reference(reference, grids, opened[0].legend, options, merged)
+        try:
+            if not read.is_sample or len(opened) > 1:
+                return announced(_agreement(opened, read, options, training))
+            return announced(_estimated(opened[0], read, options, training))
+        finally:
+            if read.joined.labels.raster and read.joined.labels.raster is not reference:
+                read.joined.labels.raster.close()
+
+
+def open_reference(
+    source: Any, grids: Sequence[Grid], legend: Legend, options: AssessOptions, training: Legend | None = None
+) -> Reference:
+    """Read and place a reference, or refuse it. It needs no map, so a run can call it before it trains."""
+    labels = _labels(source, options, zero_is_class=0 in legend.codes)
+    joined, frame, name = join(labels, legend, options.recode, training), labels.frame, labels.name
+    stated = None if frame is None else stated_strata(frame, name)
+    is_sample = options.design is not None or states_areas(stated)
+    if options.design == "random" and states_areas(stated):
+        raise InputError(f"{name} is a stratified sample, and carries its own strata. Leave out --design.")
+    unit = "block" if frame is None else "point" if is_sample else unit_name(frame)
+    if unit == "point":
+        points, owners = as_points(frame, grids[0], name)
+    elif is_sample:
+        raise not_a_sample(name, "a raster")
+    else:
+        owners = np.empty(0, int)
+    placed: list[Placed | tuple | None] = []
+    for number, grid in enumerate(grids, 1):
+        try:
+            placed.append(point_pixels(points, grid, name) if unit == "point" else place(joined.labels, grid))
+        except InputError:  # it need not reach every scene
+            if number == len(grids) and not any(placed):
+                raise
+            placed.append(None)
+    return Reference(joined, unit, is_sample, placed, owners, stated)
+
+
+def _labels(source: Any, options: AssessOptions, zero_is_class: bool) -> Labels:
+    given = LabelFileOptions.parse(options.part(LabelFileOptions))
+    if not is_raster(source) and (given.layer or len(vector_layers(source)) < 2):
+        frame = read_vectors(source, given.layer)
+        # `run` passes on the field of its training labels, which a drawn sample does not have.
+        if column(frame, STRATUM) and column(frame, REFERENCE) and not column(frame, given.field or "?"):
+            given = given.model_copy(update={"field": REFERENCE})
+    return open_labels(source, given, zero_is_class)
+
+
+def _agreement(
+    maps: Sequence[MapFile], read: Reference, options: AssessOptions, training: Samples | None
+) -> Assessment:
+    """Every pixel or point counts the same."""
+    labels, parts = read.joined.labels, []
+    for index, (map_file, placed) in enumerate(zip(maps, read.placed, strict=True)):
+        ground = TrainingGround(training, index, map_file) if training and not read.is_sample else None
+        if placed is None:
+            parts.append(Compared(Tally.pooled([]), Counter(), np.empty(0, int)))
+        elif read.unit == "point":
+            parts.append(compare_points(map_file, read.joined, placed, read.owners, ground))
+        else:
+            parts.append(compare_areas(map_file, read.joined, placed, ground))
+    left_out = sum((part.left_out for part in parts), Counter[str]())
+    if labels.frame is not None:
+        missed = labels.classes >= 0
+        missed[np.concatenate([part.reached for part in parts])] = False
+        left_out["outside" if read.unit == "point" else "no_pixel"] = int(missed.sum())
+        left_out["blank"] = int((labels.classes < 0).sum())
+    for note in () if read.is_sample else labels.notes:
+        log.warning("%s", note)
+    tally, areas = Tally.pooled(part.tally for part in parts), total_areas(maps, options.threads)
+    names = [scene.info.name for scene in training.scenes] if training else [each.name for each in maps]
+    matrices = [part.tally.matrix(len(labels.legend)) for part in parts]
+    return Assessment(
+        kind="reference",
+        legend=labels.legend,
+        tally=tally,
+        unit=read.unit,
+        mapped_pixels=read.joined.spread(areas.pixels),
+        mapped_ha=None if areas.hectares is None else read.joined.spread(areas.hectares),
+        source=None if labels.name == shown(labels.frame) else labels.name,
+        scenes=tuple(zip(names, matrices, strict=True)) if len(maps) > 1 else (),
+        foreign=read.joined.foreign,
+        left_out=dict(left_out),
+        cautions=_cautions(tally, left_out, read.is_sample and len(maps) > 1),
+    )
+
+
+def _cautions(tally: Tally, left_out: Counter[str], split_sample: bool) -> tuple[str, ...]:
+    compared = tally.count.sum()
+    said = {
+        "A probability sample is of one map, so over several scenes it gives no map accuracy or areas. "
+        "Join the maps with `rsclass mosaic`, and assess that.": split_sample,
+        "The whole reference lies on the training labels, so nothing is left to check the map with. Give a "
+        "separate reference, or none to hold out training polygons.": left_out["training"] and not compared,
+        "Most of the reference lies on the training labels, and was left out. What remains may be only "
+        "their edges, and flatter the map.": left_out["training"] > compared > 0,
+        "The map has no data anywhere in the reference.": not (left_out["training"] or compared),
+    }
+    return tuple(text for text, holds in said.items() if holds)
+
+
+def _estimated(
+    map_file: MapFile, read: Reference, options: AssessOptions, training: Samples | None
+) -> Assessment:
+    labels, (rows, cols) = read.joined.labels, read.placed[0]
+    if training and unit_name(training.outlines) == "point":
+        trained = values_at(TrainingGround(training, 0, map_file).read, map_file.tiling(), rows, cols) == 1
+        if trained.mean() > 0.5:  # no accident of the draw: these are the training points themselves
+            return _agreement([map_file], replace(read, is_sample=False), options, training)
+    plain = _agreement([map_file], read, options, None)
+    if not plain.mapped_pixels.any():
+        return plain
+    positions = np.full(NO_CLASS + 1, -1)  # its last entry serves both nodata and outside
+    positions[: len(map_file.legend)] = read.joined.of_map
+    mapped = positions[values_at(map_file.read, map_file.tiling(), rows, cols)]
+    stated = None if read.stated is None else read.stated.iloc[read.owners]
+    return adjusted(plain, Points(labels.name, mapped, labels.classes[read.owners], stated), options.design)

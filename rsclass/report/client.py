@@ -1,0 +1,127 @@
+"""What the client gets: report.html, accuracy.json and the tables."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rsclass.accuracy import wording
+from rsclass.accuracy.matrix import Figures, ratio
+from rsclass.accuracy.result import Assessment
+from rsclass.config.assessment import ReportOptions, SaveOptions
+from rsclass.io.areas import pixel_size
+from rsclass.io.gdal import gdal_settings
+from rsclass.io.grid import Grid
+from rsclass.io.map_file import MapFile, open_map
+from rsclass.io.outputs import PathLike, staged_folder
+from rsclass.io.scene import open_scene
+from rsclass.io.tables import write_csv
+from rsclass.report import tables
+from rsclass.report.pages import write_page
+from rsclass.report.pictures import file_name, view
+
+if TYPE_CHECKING:
+    from rsclass.io.scene import Scene
+
+FILES = ("report.html", "accuracy.json", *tables.NAMES)
+
+
+def save_report(assessment: Assessment, map: Any, output: PathLike, **options: Any) -> Path:
+    """Write the page, accuracy.json and the CSV tables into a folder, as ``rsclass assess`` does.
+
+    Parameters
+    ----------
+    assessment
+        What `rsclass.assess` returned.
+    map
+        The map that was assessed.
+    output
+        The folder. The files appear together, when all are complete.
+    **options
+        ``scene``, ``title``, ``author``, ``sensor``, ``date``, ``reference_source`` and ``overwrite``.
+
+    Returns
+    -------
+    Path
+        The path of report.html.
+    """
+    settings = SaveOptions.parse(options)
+    with gdal_settings(), open_map(map) as map_file, ExitStack() as stack:
+        scene = stack.enter_context(open_scene(settings.scene)) if settings.scene else None
+        with staged_folder(output, FILES, settings.overwrite, (map_file.files, settings.scene)) as folder:
+            write_assessment(folder, assessment, map_file, scene, settings)
+    return Path(output) / FILES[0]
+
+
+def write_assessment(
+    folder: PathLike,
+    assessment: Assessment,
+    map_file: MapFile | Sequence[MapFile],
+    scene: Scene | Sequence[Scene] | None = None,
+    options: ReportOptions | None = None,
+) -> None:
+    """Write ``FILES`` straight into ``folder``, which the caller stages. Several maps each have a scene."""
+    folder, options = Path(folder), options or ReportOptions()
+    maps = list(map_file) if isinstance(map_file, Sequence) else [map_file]
+    scenes = list(scene) if isinstance(scene, Sequence) else [scene] + [None] * (len(maps) - 1)
+    text = json.dumps(assessment.as_dict(), indent=2, allow_nan=False)
+    (folder / "accuracy.json").write_text(text + "\n", encoding="utf-8")
+    for name, rows in tables.tables(assessment).items():
+        write_csv(folder / name, rows)
+    # A stratified sample over-represents rare map classes, so only its rows can be compared.
+    along = 1 if assessment.estimates else 0
+    write_page(
+        folder / "report.html",
+        "report.html",
+        title=options.title or "Land-cover map",
+        facts=_facts(assessment, maps, scenes, options),
+        result=assessment,
+        wording=wording,
+        views=[view(*pair) for pair in zip(maps, scenes, strict=True)],
+        legend=maps[0].legend,
+        shades=ratio(assessment.matrix, assessment.matrix.sum(axis=along, keepdims=True)),
+        scenes=[(name, matrix.sum(), Figures.of(matrix)) for name, matrix in assessment.scenes],
+        making=maps[0].tags.get("method"),
+    )
+
+
+def _facts(
+    assessment: Assessment, maps: list[MapFile], scenes: Sequence[Scene | None], options: ReportOptions
+) -> dict[str, str | None]:
+    def stated(name: str) -> str:
+        values = (
+            each.tags.get(name) or (scene and getattr(scene.info, name))
+            for each, scene in zip(maps, scenes, strict=True)
+        )
+        return getattr(options, name) or _distinct(values)
+
+    return {
+        "Author": options.author,
+        "Sensor": stated("sensor"),
+        "Scene date": stated("date"),
+        "Pixel size": _distinct(_pixel(each.grid) for each in maps),
+        "Coordinate system": _distinct(_crs(each.grid) for each in maps),
+        "Reference": options.reference_source or (assessment.source and file_name(assessment.source)),
+    }
+
+
+def _distinct(values: Any) -> str:
+    return ", ".join(dict.fromkeys(filter(None, values)))
+
+
+def _pixel(grid: Grid) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(
+        dict.fromkeys(f"{float(f'{side:.3g}'):g} m" for side in pixel_size(grid) or ())
+    )
+
+
+def _crs(grid: Grid) -> str | None:
+    if not grid.crs:
+        return None
+    name, code = grid.crs.to_wkt().split('"')[1], grid.crs.to_epsg(confidence_threshold=100)
+    if name.lower() in ("unknown", "unnamed"):
+        return grid.crs.to_proj4()
+    return f"{name} (EPSG:{code})" if code else name

@@ -1,0 +1,92 @@
+"""The map and its scene as pictures inside a page."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from rsclass.io.areas import ScaleBar, pixel_size, scale_bar
+from rsclass.io.map_file import NO_CLASS, MapFile
+from rsclass.io.map_legend import rgb
+from rsclass.io.overlay import laid_over
+
+if TYPE_CHECKING:
+    from rsclass.io.scene import Scene
+
+LONGEST = 1200  # pixels; sharp across a printed page
+COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"))
+
+
+@dataclass(frozen=True)
+class View:
+    """A map, and perhaps its scene, as data URIs. ``aspect`` is the width over the height on the ground."""
+
+    name: str
+    map: str
+    aspect: float
+    enlarged: bool
+    gaps: bool
+    scale: ScaleBar | None
+    scene: str | None = None
+    bands: tuple[str, ...] = ()
+
+
+def file_name(name: str) -> str:
+    """The last part of a path or URL from any system: a page must not tell where its inputs lie."""
+    return PureWindowsPath(name).name
+
+
+def view(map_file: MapFile, scene: Scene | None) -> View:
+    grid, index = map_file.grid, map_file.picture(LONGEST)
+    height, width = pixel_size(grid) or (1, 1)
+    picture = Image.fromarray(index)
+    palette = [part for color in map_file.legend.colors for part in rgb(color)]
+    picture.putpalette(palette + [255] * (768 - len(palette)))
+    composite, bands = _composite(scene, map_file, index.shape) if scene else (None, ())
+    return View(
+        name=file_name(scene.info.name if scene else map_file.name),
+        map=_uri(picture, "png", compress_level=3),
+        aspect=grid.width * width / (grid.height * height),
+        enlarged=max(index.shape) < LONGEST / 2,
+        gaps=bool((index == NO_CLASS).any()),
+        scale=scale_bar(grid),
+        scene=composite,
+        bands=bands,
+    )
+
+
+def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple[str, tuple[str, ...]]:
+    """Three bands, each stretched between its 2nd and 98th percentile, on the map's picture."""
+    names = [name.lower() for name in scene.info.bands]
+    known = [[names.index(name) for name in bands] for bands in COMPOSITES if {*bands} <= {*names}]
+    # Bands mostly come by rising wavelength, unless there are just the three of a colour picture.
+    step = max(len(names) // 15, 1)
+    guess = (
+        [0, 0, 0]
+        if len(names) < 3
+        else [0, 1, 2]
+        if len(names) == 3
+        else [3 * step - 1, 2 * step - 1, step - 1]
+    )
+    bands = known[0] if known else guess
+    values, valid = scene.picture(LONGEST)
+    colors = np.full((3, *valid.shape), 255, np.uint8)
+    for color, band in zip(colors, bands if valid.any() else (), strict=False):
+        pixels = values[band][valid]
+        low, high = np.percentile(pixels[:: len(pixels) // 50_000 + 1], (2, 98)).tolist()
+        color[valid] = 255 * np.clip((pixels - low) / (high - low or 1), 0, 1) ** 0.75
+    colors = laid_over(colors, scene.grid, map_file.grid, shape, scene.info.name)
+    picture = Image.merge("RGB", [Image.fromarray(color) for color in colors])
+    return _uri(picture, "jpeg", quality=85, subsampling=0), tuple(scene.info.bands[band] for band in bands)
+
+
+def _uri(picture: Image.Image, kind: str, **settings: Any) -> str:
+    buffer = BytesIO()
+    picture.save(buffer, kind, **settings)
+    return f"data:image/{kind};base64,{b64encode(buffer.getvalue()).decode()}"
