@@ -6,7 +6,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -101,7 +101,7 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
     Raises
     ------
     InputError
-        Calling the source ``name``, or as `shown` does. GDAL's own text is left out: it may hold credentials.
+        Calling the source ``name``, or as `shown` does. For a URL, GDAL's own text is left out.
     """
     if is_dataset(source):
         return source
@@ -129,7 +129,9 @@ def _why_unopened(source: Any, error: Exception) -> str:
         return "may not be read. Check its permissions."
     if isinstance(error, UnicodeError):
         return "has a name or metadata that is not UTF-8, which GDAL needs. Rename or convert it."
-    return "is not a raster that GDAL can open, or is damaged or cut short. Check it with gdalinfo."
+    # GDAL's words tell a damaged file from a format whose driver is not installed.
+    words = " ".join(redacted(str(error).replace(str(source), "")).strip("': .").split())[:300]
+    return f"is damaged, or is not a raster that GDAL can open ({words}). Check it with gdalinfo."
 
 
 class Raster:
@@ -177,10 +179,9 @@ class Raster:
                 ) from None
 
     def _handle(self) -> DatasetReader:
-        try:
+        with suppress(IndexError):
             return self._idle.pop()
-        except IndexError:
-            return open_raster(self.source, self.name)
+        return open_raster(self.source, self.name)
 
     def close(self) -> None:
         """Drop the handles. The next read opens a new one."""

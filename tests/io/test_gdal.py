@@ -24,7 +24,9 @@ SECRET = "hunter" + "2"  # in two parts, so that a traceback's source lines do n
 def url(tmp_path, monkeypatch):
     """The address, with credentials, of a tiled scene that is also at tmp_path / "scene.tif"."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    write_raster(tmp_path / "scene.tif", VALUES, driver="COG", blocksize=128, compress="none")
+    write_raster(
+        tmp_path / "scene.tif", VALUES, tiled=True, blockxsize=128, blockysize=128, interleave="pixel"
+    )
     with serving(tmp_path) as host:
         yield f"http://ana:{SECRET}@{host}/{tmp_path.name}/scene.tif?sig=ab/{SECRET}"
 

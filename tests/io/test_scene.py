@@ -208,3 +208,9 @@ def test_real_formats_agree_with_gdals_own_masks(data):
             assert np.array_equal(values, dataset.read(bands), equal_nan=True), path
             alpha = dataset.read(4) != 0 if len(bands) < dataset.count else None
             assert np.array_equal(valid, dataset.read_masks().all(axis=0) if alpha is None else alpha), path
+
+
+def test_what_is_no_scene_is_refused(path):
+    for source, message in [(VALUES, "not the ndarray"), ([], "No scene"), ([path, path], "listed twice")]:
+        with pytest.raises(InputError, match=message):
+            scene_of(source)

@@ -43,14 +43,14 @@ def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
     delivery = discover(source)
     check_band_count(len(delivery.sources), delivery.name)
     rasters = [Raster(item) for item in delivery.sources]
-    if twice := [name for name, times in Counter(r.source for r in rasters).items() if times > 1]:
-        raise InputError(f"{shown(twice[0])} is listed twice. Give each band file once.")
     files = []
     for raster in rasters:
         files.append(_placed(read_bands(raster, alpha), crs))
         check_band_count(sum(map(len, files)), delivery.name)
         if len(rasters) > 50:
             raster.close()  # a process may have few files open, and few of these may be used
+    if twice := [name for name, times in Counter(r.source for r in rasters).items() if times > 1]:
+        raise InputError(f"{shown(twice[0])} is listed twice. Give each band file once.")
     _refuse_several_scenes(files)
     bands = [band for file in files for band in file]
     delivery = _recognised(delivery, bands)
