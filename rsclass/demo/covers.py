@@ -33,15 +33,15 @@ COVERS = {
     "rock": Cover((0.115, 0.140, 0.162, 0.205, 0.262), CANOPY, (0.16, 0.12), 0.20, grain=0.12),
     "trees": Cover(LITTER, CANOPY, (0.84, 0.76), 0.15, grain=0.16, height=8),
     "fallow": Cover(LOAM, CROP, (0.11, 0.09), 0.09, tint=0.13),
-    "grass": Cover(LOAM, CROP, (0.60, 0.45), 0.12, grain=0.06),
+    "grass": Cover(LOAM, CROP, (0.57, 0.45), 0.15, grain=0.06),
     # In autumn, wheat's fields are as bare as fallow ones, and rice is as green as sugarcane.
     "wheat": Cover(LOAM, CROP, (0.11, 0.80), 0.09, tint=0.10),
     "rice": Cover(LOAM, CROP, (0.80, 0.16), 0.13),
     "sugarcane": Cover(LITTER, CROP, (0.84, 0.58), 0.10, grain=0.05),
-    "asphalt": Cover((0.070, 0.078, 0.084, 0.100, 0.125), LOAM, (0.15, 0.15), 0.08),
-    "paving": Cover((0.170, 0.188, 0.200, 0.230, 0.255), LITTER, (0.18, 0.18), 0.14, grain=0.05),
+    "asphalt": Cover((0.068, 0.088, 0.081, 0.104, 0.125), LOAM, (0.15, 0.15), 0.08),
+    "paving": Cover((0.170, 0.188, 0.200, 0.230, 0.255), LITTER, (0.22, 0.22), 0.19, grain=0.05),
     "roof": Cover(
-        (0.215, 0.220, 0.220, 0.235, 0.255), (0.070, 0.090, 0.160, 0.205, 0.240), (0.55, 0.55), 0.32, 0.13,
+        (0.195, 0.205, 0.210, 0.232, 0.255), (0.072, 0.095, 0.155, 0.205, 0.240), (0.50, 0.50), 0.32, 0.13,
         height=9,
     ),
 }  # fmt: skip

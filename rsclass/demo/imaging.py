@@ -51,7 +51,7 @@ def digital_numbers(values: np.ndarray, sensor: Sensor, rng: np.random.Generator
 def _hillshade(elevation: np.ndarray, sensor: Sensor) -> np.ndarray:
     away = sum(np.gradient(elevation)) / 2**0.5  # the ground's rise towards the sun
     direct = 1 - away / float(np.tan(np.radians(sensor.sun_elevation)))
-    return 0.35 + 0.65 * direct.clip(0, 1.4)
+    return 0.35 + 0.65 * np.clip(direct, 0, 1.4)
 
 
 def _shadows(heights: np.ndarray, sensor: Sensor) -> np.ndarray:
@@ -69,7 +69,7 @@ def _detected(points: np.ndarray, footprint: int) -> np.ndarray:
     view = FINE * footprint
     points = np.pad(_smoothed(points), [(0, -length % view) for length in points.shape], "edge")
     seen = sum(points[row::view, col::view] for row in range(view) for col in range(view)) / view**2
-    pixels = seen.repeat(footprint, axis=0).repeat(footprint, axis=1)[:height, :width]
+    pixels = np.repeat(seen, footprint, axis=0).repeat(footprint, axis=1)[:height, :width]
     return _smoothed(pixels) if footprint > 1 else pixels
 
 

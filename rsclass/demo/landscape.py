@@ -149,7 +149,7 @@ def _near(quads: np.ndarray, point: np.ndarray, distance: float) -> np.ndarray:
 
 
 def _waters(canvas: _Canvas, region: Region, parcels: np.ndarray) -> np.ndarray:
-    """Paint a river with its sand bars and woods, and a lake; give the distance from the lake's centre, in radii."""
+    """Paint a river and a lake; give each point's distance from the lake's centre, 1 at its shore."""
     rng, (height, width) = canvas.rng, canvas.shape
     rows, cols = np.arange(height, dtype=np.float32)[:, None], np.arange(width, dtype=np.float32)
     phases = rng.uniform(0, 2 * np.pi, 2).tolist()
