@@ -1,7 +1,13 @@
 """Options for reading labels and turning them into samples."""
 
-from rsclass.config.base import Options, SeedOptions, Source, Sources, ThreadOptions, option
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from rsclass.config.base import Many, Options, SeedOptions, Source, Sources, ThreadOptions, option
 from rsclass.config.scenes import SceneOptions
+from rsclass.errors import InputError
 
 
 class LabelFileOptions(Options):
@@ -29,3 +35,36 @@ class SceneEntry(Options):
     aoi: Source = None
     mask: Sources = ()
     stack: Sources = ()
+
+
+def _entry(value: Any) -> SceneEntry:
+    if isinstance(value, SceneEntry):
+        return value
+    return SceneEntry.parse(value if isinstance(value, Mapping) else {"scene": value})
+
+
+class LabelledScenes(Options):
+    """The inputs of a job that reads one scene or several, and labels."""
+
+    scene: Sources = option((), "One multiband raster, several band files in order, or a product folder.")
+    scenes: Many[Annotated[SceneEntry, BeforeValidator(_entry)]] = option(
+        (), "A whole scene, as one of several. Repeatable.", cli={"flags": ["--scene"], "metavar": "PATH"}
+    )
+    labels: Source = option(None, "Training polygons, lines or points, or a label raster.")
+
+    def entries(self) -> list[SceneEntry]:
+        """Every scene, however it was given."""
+        if not self.scene and not self.scenes:
+            raise InputError("'scene' is required: a multiband raster, band files or a product folder.")
+        return [SceneEntry(scene=self.scene), *self.scenes] if self.scene else list(self.scenes)
+
+    @classmethod
+    def of(cls, scene: Any, labels: Any) -> "LabelledScenes":
+        """From Python's arguments, where a list of mappings stands for several scenes."""
+        listed = scene if isinstance(scene, list | tuple) else ()
+        several = any(isinstance(item, Mapping | SceneEntry) for item in listed)
+        return cls.parse({"scenes" if several else "scene": scene, "labels": labels})
+
+
+class InspectJob(LabelledScenes, ExtractOptions):
+    as_json: bool = option(False, "Print JSON instead of text.", cli={"flags": ["--json"]})

@@ -1,33 +1,23 @@
 """From scenes and their labels to samples."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from rsclass.config.labels import ExtractOptions, SceneEntry
+from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry
 from rsclass.errors import InputError
 from rsclass.io.gdal import gdal_settings, shown
-from rsclass.io.groups import Located, sample_groups
-from rsclass.io.labelling.cap import Draw, Pixels, random_keys
 from rsclass.io.labelling.class_names import Described, build_legend, listed_as
+from rsclass.io.labelling.collecting import collect_samples
 from rsclass.io.labelling.legend_file import read_legend
-from rsclass.io.labelling.outlines import sample_outlines
 from rsclass.io.labelling.phrases import some
-from rsclass.io.labelling.tally import Tally, class_notes, drop_notes
 from rsclass.io.labels import Labels, open_labels
-from rsclass.io.pixels import LabelledPixels, Placed, labelled_pixels, place
-from rsclass.io.placement import box_around, carried, check_crs
+from rsclass.io.pixels import place
+from rsclass.io.placement import check_crs
 from rsclass.io.scene import Scene, open_scene
-from rsclass.legend import Legend
-from rsclass.parallel import thread_map
-from rsclass.samples import ClassCount, Samples
-from rsclass.tiling import Tiling
+from rsclass.samples import Samples
 
 log = logging.getLogger(__name__)
-
-_TILE_PIXELS, _TILE_VALUES = 2**18, 2**22
 
 
 def extract_samples(scene: Any, labels: Any = None, **options: Any) -> Samples:
@@ -49,8 +39,7 @@ def extract_samples(scene: Any, labels: Any = None, **options: Any) -> Samples:
     Samples
         In the order of their pixels. What was dropped is in ``notes``, and is logged as warnings.
     """
-    several = isinstance(scene, list | tuple) and scene and all(isinstance(item, Mapping) for item in scene)
-    entries = [SceneEntry.parse(entry) for entry in (scene if several else [{"scene": scene}])]
+    entries = LabelledScenes.of(scene, labels).entries()
     return extract_scenes(entries, labels, ExtractOptions.parse(options))
 
 
@@ -89,7 +78,7 @@ def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOp
                 place(file, scene.grid, options.all_touched, options.buffer)
                 for file, scene in zip(files, scenes, strict=True)
             ]
-            return _samples(scenes, placements, options, notes)
+            return collect_samples(scenes, placements, options, notes)
         finally:
             for opened in (*scenes, *(file.raster for file in files if file.raster)):
                 opened.close()
@@ -133,86 +122,3 @@ def _open_files(
         )
     notes = [f"Not in the legend, so given defaults: {some(unlisted)}."] if listed and unlisted else []
     return [files[key] for key in keys], notes
-
-
-def _samples(
-    scenes: list[Scene], placements: list[Placed], options: ExtractOptions, notes: list[str]
-) -> Samples:
-    legend = placements[0].labels.legend
-    classes = np.concatenate([placed.classes for placed in placements])
-    first_units = np.cumsum([0, *(len(placed.classes) for placed in placements)])
-    if options.max_samples < len(legend):
-        raise InputError(f"--max-samples is less than the number of classes, {len(legend)}. Raise it.")
-    draw, tallies = Draw(classes, options.max_samples, len(scenes[0].info.bands)), []
-    for number, (scene, placed) in enumerate(zip(scenes, placements, strict=True)):
-        tallies.append(_read(scene, number, placed, int(first_units[number]), draw, options))
-    pixels = draw.drawn()
-    ground = np.empty((len(pixels), 2))
-    for number, scene in enumerate(scenes):
-        own = pixels.scene == number
-        centres = carried(pixels.row[own] + 0.5, pixels.col[own] + 0.5, scene.grid, scenes[0].grid)
-        ground[own] = np.nan_to_num(np.column_stack(centres)) - 0.5
-    position, part = classes[pixels.unit], pixels.unit - first_units[pixels.scene]
-    located = Located(pixels.scene, pixels.row, pixels.col, part, position, ground)
-    group, patch = sample_groups(placements, located)
-    outlines, polygon = sample_outlines(placements, located, patch)
-    totals, kept = sum(tally.valid for tally in tallies), np.bincount(position, minlength=len(legend))
-    drawn = outlines["class"].value_counts()
-    counts = {
-        name: ClassCount(int(drawn.get(name, 0)), int(totals[i])) for i, name in enumerate(legend.names)
-    }
-    notes = [*notes, *drop_notes(tallies, [scene.info.name for scene in scenes]), *class_notes(counts, kept)]
-    return Samples(
-        X=pixels.values.astype(np.float64),
-        y=np.array(legend.codes)[position],
-        polygon=polygon,
-        group=group,
-        scene=pixels.scene,
-        row=pixels.row,
-        col=pixels.col,
-        ground=ground,
-        legend=Legend(tuple(entry for entry, count in zip(legend, kept, strict=True) if count)),
-        scenes=tuple(scenes),
-        outlines=outlines,
-        counts=counts,
-        notes=tuple(dict.fromkeys(notes)),
-    )
-
-
-def _read(
-    scene: Scene, number: int, placed: Placed, first_unit: int, draw: Draw, options: ExtractOptions
-) -> Tally:
-    """Offer one scene's labelled pixels to ``draw``. Tiles are burnt on this thread and read on the others."""
-
-    def read(pixels: LabelledPixels) -> tuple[LabelledPixels, np.ndarray, Pixels | None]:
-        if not len(pixels.rows):
-            return pixels, np.empty(0, bool), None
-        box = box_around(pixels.rows, pixels.cols)
-        values, valid = scene.read(box)
-        where = (pixels.rows - box.row) * box.width + (pixels.cols - box.col)
-        valid = valid.ravel()[where]
-        row, col, unit = pixels.rows[valid], pixels.cols[valid], pixels.parts[valid] + first_unit
-        key = random_keys(row * scene.grid.width + col, number, options.seed)
-        kept = draw.contenders(unit, key)
-        picked = values.reshape(len(values), -1)[:, where[valid][kept]].T
-        return (
-            pixels,
-            valid,
-            Pixels(np.full(len(kept), number), row[kept], col[kept], unit[kept], key[kept], picked),
-        )
-
-    tally = Tally(placed)
-    for pixels, valid, contenders in thread_map(
-        read, labelled_pixels(placed, _tiling(scene)), options.threads
-    ):
-        tally.add(pixels, valid)
-        if contenders:
-            draw.add(contenders)
-    return tally
-
-
-def _tiling(scene: Scene) -> Tiling:
-    pixels = min(_TILE_PIXELS, _TILE_VALUES // len(scene.info.bands))
-    if scene.remote:  # one block at a time, so that none is fetched for lying between two labels
-        pixels = min(pixels, scene.block_shape[0] * scene.block_shape[1])
-    return Tiling.of_blocks(scene.grid.shape, scene.block_shape, pixels)

@@ -32,11 +32,47 @@ def part_groups(placed: Placed) -> np.ndarray:
     return components(len(placed.classes), touching_parts(placed))
 
 
-def sample_groups(placements: Sequence[Placed], samples: Located) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's group, and its patch: the part or raster region that it lies in, within that group.
+def sample_groups(
+    placements: Sequence[Placed], samples: Located, covered: bool
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Group the samples of all scenes.
 
-    ``placements`` are the labels of each scene. Both numberings follow the order of the samples.
+    Parameters
+    ----------
+    placements
+        The labels of each scene.
+    covered
+        Whether they cover the scenes wall to wall.
+
+    Returns
+    -------
+    group, patch
+        Numbered in the order of the samples. A patch is one part or raster region within one group.
+    notes
+        A sentence, if groups had to be cut.
     """
+    node, root = _connected(placements, samples)
+    group, notes = _numbered(root[node]), []
+    if (spanning := _spanning(group, placements, samples, covered)).any():
+        whole = group
+        group = _paired(whole, (_pieces(node, placements, samples) + 1) * spanning)
+        if group.max() > whole.max():
+            notes.append(
+                "Labelled regions that span over half the scene are held out in pieces. "
+                "Pieces adjoin, which makes held-out agreement look a little better."
+            )
+    return group, _paired(group, node), notes
+
+
+def bounding_boxes(group: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest of ``points`` (n, d) in each of the groups 0..G-1."""
+    order = np.argsort(group)
+    starts = np.flatnonzero(np.diff(group[order], prepend=-1))
+    return np.minimum.reduceat(points[order], starts), np.maximum.reduceat(points[order], starts)
+
+
+def _connected(placements: Sequence[Placed], samples: Located) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's node (a part or a raster region), and the lowest node that each node is linked to."""
     node = np.empty(len(samples.scene), np.int64)
     first_nodes: dict[int, int] = {}
     links, visits, count = [], [], 0
@@ -56,15 +92,7 @@ def sample_groups(placements: Sequence[Placed], samples: Located) -> tuple[np.nd
         visits.append((guests[hosts >= 0], hosts[hosts >= 0] + first))
         count = max(count, first + size)
     links += [np.stack([node[guests], hosts]) for guests, hosts in visits]
-    group = _cut(_numbered(components(count, np.hstack(links))[node]), placements, samples)
-    return group, _numbered(group * count + node)
-
-
-def bounding_boxes(group: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and the highest of ``points`` (n, d) in each of the groups 0..G-1."""
-    order = np.argsort(group)
-    starts = np.flatnonzero(np.diff(group[order], prepend=-1))
-    return np.minimum.reduceat(points[order], starts), np.maximum.reduceat(points[order], starts)
+    return node, components(count, np.hstack(links))
 
 
 def _guests(placements: Sequence[Placed], scene: int, samples: Located) -> np.ndarray:
@@ -78,23 +106,36 @@ def _guests(placements: Sequence[Placed], scene: int, samples: Located) -> np.nd
     return np.hstack(found)
 
 
-def _cut(group: np.ndarray, placements: Sequence[Placed], samples: Located) -> np.ndarray:
-    """Cut the groups that nobody drew as a unit and that span over half the scene, or none could be held out.
+def _spanning(group: np.ndarray, placements: Sequence[Placed], samples: Located, covered: bool) -> np.ndarray:
+    """Which samples are in a group that nobody drew as a unit, and that spans over half the scene.
 
-    They are regions of a raster, and chains of different classes that several scenes' labels have linked.
-    The lattice lies on the ground, so the same ground still shares a group.
+    That is a region of a raster or of wall-to-wall parcels, or a chain of different classes that several
+    scenes' labels have linked. Held out whole, it would leave its class nothing to train on.
     """
-    first = placements[0]
-    extent = max(first.window.shape if isinstance(first, PlacedRaster) else first.grid.shape)
-    from_raster = np.array([isinstance(placed, PlacedRaster) for placed in placements])[samples.scene]
-    low, high = bounding_boxes(group, np.column_stack([samples.ground, samples.position, from_raster]))
-    wide = (high - low)[:, :2].max(axis=1) > extent / 2
-    cut = (wide & ((high[:, 2] > low[:, 2]) | (high[:, 3] > 0)))[group]
-    if not cut.any():
-        return group
-    row, col = ((samples.ground + 0.5) // -(-extent // _CUT_CELLS)).astype(np.int64).T
-    cell = _numbered(row * (np.ptp(col) + 1) + col) + 1
-    return _numbered(group * (cell.max() + 1) + cell * cut)
+    undrawn = np.array([covered or isinstance(placed, PlacedRaster) for placed in placements])
+    facts = np.column_stack([samples.ground, samples.position, undrawn[samples.scene]])
+    low, high = bounding_boxes(group, facts)
+    wide = (high - low)[:, :2].max(axis=1) > _extent(placements[0]) / 2
+    return (wide & ((high[:, 2] > low[:, 2]) | (high[:, 3] > 0)))[group]
+
+
+def _pieces(node: np.ndarray, placements: Sequence[Placed], samples: Located) -> np.ndarray:
+    """What a spanning group falls apart into: its polygons, or else cells of a lattice on the ground.
+
+    Either way, the same ground in two scenes stays together.
+    """
+    if all(placed.labels is placements[0].labels and placed.labels.raster is None for placed in placements):
+        return node
+    row, col = ((samples.ground + 0.5) // -(-_extent(placements[0]) // _CUT_CELLS)).astype(np.int64).T
+    return _numbered(row * (np.ptp(col) + 1) + col)
+
+
+def _extent(placed: Placed) -> int:
+    return max(placed.window.shape if isinstance(placed, PlacedRaster) else placed.grid.shape)
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _numbered(first * (second.max(initial=0) + 1) + second)
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import shapely
 from rsclass.config.labels import LabelFileOptions
 from rsclass.errors import InputError
 from rsclass.io.gdal import open_raster, shown
+from rsclass.io.grid import parse_crs
 from rsclass.io.labelling.class_field import class_field, field_examples
 from rsclass.io.labelling.class_names import Described, build_legend, found_classes
 from rsclass.io.labelling.phrases import counted, some
@@ -81,9 +82,9 @@ def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_cl
         A raster that neither declares nodata nor names 0 is taken to mean "unlabelled" by 0, unless this
         is set.
     """
-    if is_raster(source):
-        return _raster_labels(source, zero_is_class)
     options = options or LabelFileOptions()
+    if is_raster(source):
+        return _raster_labels(source, options.labels_crs, zero_is_class)
     name, notes = shown(source), []
     layers = vector_layers(source) if options.field is None and options.layer is None else []
     if len(layers) > 1:
@@ -150,8 +151,10 @@ def _classes(values: pd.Series, frame: gpd.GeoDataFrame, place: str) -> tuple[li
     return found, np.array([*positions, -1])[index]
 
 
-def _raster_labels(source: Any, zero_is_class: bool) -> Labels:
+def _raster_labels(source: Any, crs: Any, zero_is_class: bool) -> Labels:
     raster = open_map(source)
+    if crs and not raster.grid.crs:
+        raster.grid = replace(raster.grid, crs=parse_crs(crs))
     dataset = open_raster(source)
     zero_is_class |= dataset.nodata is not None
     if dataset is not source:

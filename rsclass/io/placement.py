@@ -11,16 +11,10 @@ from affine import Affine
 from rasterio.transform import GCPTransformer, RPCTransformer
 
 from rsclass.errors import InputError
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, applied
 from rsclass.tiling import Tile
 
 Points = tuple[np.ndarray, np.ndarray]
-
-
-def applied(transform: Affine, x: np.ndarray, y: np.ndarray) -> Points:
-    """``transform`` on arrays of coordinates."""
-    a, b, c, d, e, f = transform[:6]
-    return a * x + b * y + c, d * x + e * y + f
 
 
 def carried(row: np.ndarray, col: np.ndarray, source: Grid, target: Grid) -> Points:
@@ -84,7 +78,7 @@ def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool =
         check_crs(frame.crs, grid, name)
         placed = _reprojected(frame, grid, name) if grid.crs else _as_drawn(frame, grid)
     if must_overlap and not shapely.intersects(footprint(grid), placed.geometry.envelope.to_numpy()).any():
-        raise no_overlap(name, frame.total_bounds, frame.crs, grid)
+        raise no_overlap(name, f"{_extent(frame.total_bounds)} in {_crs_name(frame.crs)}", grid)
     return placed
 
 
@@ -102,11 +96,10 @@ def check_crs(crs: Any, grid: Grid, name: str) -> None:
         )
 
 
-def no_overlap(name: str, bounds: Sequence[float], crs: Any, grid: Grid) -> InputError:
+def no_overlap(name: str, extent: str, grid: Grid) -> InputError:
     """The refusal of a file that lies off ``grid``, with both extents."""
     return InputError(
-        f"{name} does not overlap the raster. It covers {_extent(bounds)} in {_crs_name(crs)}; the raster "
-        f"covers {_extent(footprint(grid).bounds)} in {_crs_name(grid.crs)}. "
+        f"{name} does not overlap the raster. It covers {extent}; the raster covers {grid.describe()}. "
         "Check that they are of the same place, that both CRSs are right and that x and y are not swapped."
     )
 

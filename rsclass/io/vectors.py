@@ -11,12 +11,12 @@ from typing import Any
 
 import geopandas as gpd
 import pyogrio
-import pyproj
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.errors import InputError
 from rsclass.io.csv_points import read_points
 from rsclass.io.gdal import is_dataset, is_remote, open_raster, redacted, shown
+from rsclass.io.grid import parse_crs
 from rsclass.io.placement import outside_lon_lat, to_grid
 
 __all__ = ["is_raster", "read_vectors", "to_grid", "vector_layers"]
@@ -160,12 +160,7 @@ def _with_crs(frame: gpd.GeoDataFrame, crs: Any, name: str) -> gpd.GeoDataFrame:
         frame = frame.set_crs(None, allow_override=True)
     if crs is None:
         return frame
-    try:
-        stated = pyproj.CRS.from_user_input(crs)
-    except pyproj.exceptions.CRSError:
-        raise InputError(
-            f"'{crs}' is not a known CRS. Give --labels-crs a code such as EPSG:32636."
-        ) from None
+    stated = parse_crs(crs)
     if frame.crs is None or outside_lon_lat(frame):
         return frame.set_crs(stated, allow_override=True)
     if not frame.crs.equals(stated, ignore_axis_order=True):

@@ -16,9 +16,7 @@ from rsclass.io.placement import to_grid, transformed
 from rsclass.tiling import Tile, Tiling
 
 UNLABELLED, CONTESTED = -1, -2
-# Coordinates snap to this share of a pixel, so that the rounding noise of a file format or of a change of
-# CRS cannot move an edge across a pixel's centre.
-_SNAP = 2.0**-16
+_NOISE = 1e-5  # pixels; rounding in a file format or a change of CRS stays under this
 _FAN = 8  # the search for tiles splits a block into this many a side
 
 
@@ -40,17 +38,16 @@ class PlacedFeatures:
         self.classes = labels.classes[self.features]
         placed = to_grid(gpd.GeoDataFrame(geometry=shapes, crs=self.frame.crs), grid, labels.name)
         pixels = transformed(placed.geometry.to_numpy(), ~grid.transform)
-        self.shapes = shapely.transform(pixels, lambda xy: np.round(xy / _SNAP) * _SNAP)
+        self.shapes = shapely.transform(pixels, _snapped)
         self._burnt = self.shapes.copy()
         self._areal = shapely.get_dimensions(self.shapes) == 2
         if buffer:
             self._burnt[self._areal] = shapely.buffer(self.shapes[self._areal], -buffer)
         if not all_touched:
-            # GDAL gives a centre that lies exactly on a horizontal edge to the polygons on both sides.
-            self._burnt = shapely.transform(self._burnt, lambda xy: xy + _SNAP / 2)
+            self._burnt = shapely.transform(self._burnt, _off_centre)
         self._tree = shapely.STRtree(self._burnt)
         # Burning goes by class, then by place, so that the order of the features decides nothing.
-        keys = (*shapely.bounds(self.shapes).T, shapely.area(self.shapes), self.classes)
+        keys = (*shapely.bounds(self.shapes).T.round(3), shapely.area(self.shapes).round(3), self.classes)
         self._rank = np.argsort(np.lexsort(keys))
 
     def tiles(self, tiling: Tiling) -> np.ndarray:
@@ -100,6 +97,17 @@ class PlacedFeatures:
                 corner = Affine.translation(tile.col, tile.row)
                 rasterize(pairs, out=out, transform=corner, all_touched=self._all_touched)
         return out
+
+
+def _snapped(xy: np.ndarray) -> np.ndarray:
+    """What was drawn on a pixel's edge or centre lies exactly there, whatever file it came in."""
+    halves = np.round(xy * 2) / 2
+    return np.where(np.abs(xy - halves) < _NOISE, halves, xy)
+
+
+def _off_centre(xy: np.ndarray) -> np.ndarray:
+    """GDAL would give a centre that lies on a horizontal edge to the polygons on both sides."""
+    return xy + (xy % 1 == 0.5) * [0, _NOISE]
 
 
 def _single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

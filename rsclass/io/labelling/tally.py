@@ -1,5 +1,6 @@
 """What became of every label feature and pixel, and the sentences that say so."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -11,6 +12,8 @@ from rsclass.io.labelling.rasterising import PlacedFeatures
 from rsclass.io.labels import features
 from rsclass.io.pixels import LabelledPixels, Placed
 from rsclass.samples import ClassCount
+
+_WALL_TO_WALL = 0.9  # of the scene
 
 
 class _Fate(IntEnum):
@@ -43,6 +46,11 @@ class Tally:
             self.fates[~shapely.intersects(scene, placed.shapes)] = _Fate.OUTSIDE
             self.clipped = ~shapely.covers(scene.buffer(0.5, join_style="mitre"), placed.shapes)
 
+    @property
+    def covered(self) -> bool:
+        """Whether the labels are a wall-to-wall layer, rather than places that someone picked."""
+        return (self.valid + self.invalid).sum() > _WALL_TO_WALL * math.prod(self.placed.grid.shape)
+
     def add(self, pixels: LabelledPixels, valid: np.ndarray) -> None:
         self.valid += np.bincount(pixels.classes[valid], minlength=len(self.valid))
         self.invalid += np.bincount(pixels.classes[~valid], minlength=len(self.valid))
@@ -64,7 +72,7 @@ def drop_notes(tallies: Sequence[Tally], scene_names: Sequence[str]) -> list[str
             notes.append(f"Dropped {counted(tally.contested, 'pixel')}{where}: claimed by two classes.")
         if total := int(tally.invalid.sum()):
             lost = zip(tally.placed.labels.legend.names, tally.invalid, strict=True)
-            detail = ", ".join(f"{title} {count:,}" for title, count in lost if count)
+            detail = ", ".join(f"{title}: {count:,}" for title, count in lost if count)
             notes.append(f"Dropped {counted(total, 'pixel')}{where}: nodata or masked ({detail}).")
     return notes
 
@@ -101,7 +109,7 @@ def class_notes(counts: dict[str, ClassCount], kept: np.ndarray) -> list[str]:
     if kept.sum() < total:
         whole = [name for (name, count), n in zip(counts.items(), kept, strict=True) if count.pixels == n > 0]
         notes.append(
-            f"Drew {kept.sum():,} of {total:,} labelled pixels (--max-samples), evenly over classes and polygons"
-            + (f"; kept whole: {some(whole)}." if whole else ".")
+            f"Drew {kept.sum():,} of {total:,} labelled pixels, evenly over classes and polygons "
+            f"(--max-samples)." + f" Kept whole: {some(whole)}." * bool(whole)
         )
     return notes

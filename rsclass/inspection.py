@@ -1,0 +1,195 @@
+"""What a scene and its labels hold, before any training."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rsclass.accuracy.separability import jeffries_matusita, verdict
+from rsclass.accuracy.summary import aligned
+from rsclass.accuracy.wording import counted, decimal
+from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry
+from rsclass.io.extraction import open_scenes, survey_scenes, training_fault
+from rsclass.io.gdal import gdal_settings
+from rsclass.io.scene import Scene
+from rsclass.samples import Samples
+from rsclass.tiling import Tile
+
+_PROBES, _PROBE_SIDE = 12, 64  # a large scene's share of valid pixels comes from this lattice of squares
+_READ_WHOLE = 2**25  # band values
+_SHOWN_BANDS, _SHOWN_PAIRS = 16, 21
+
+
+@dataclass(frozen=True)
+class SceneFacts:
+    """One scene. ``valid_share`` is exact or, where ``estimated``, from a lattice of small windows."""
+
+    name: str
+    bands: list[str]
+    width: int
+    height: int
+    pixel_size: list[float] | None
+    crs: str | None
+    extent: str
+    sensor: str | None
+    date: str | None
+    bits: int | None
+    units: str | None
+    nodata: list[str]
+    valid_share: float
+    estimated: bool
+
+
+@dataclass(frozen=True)
+class ClassFacts:
+    """One class. ``pixels`` are the valid ones, ``samples`` those within the cap, ``groups`` held-out units."""
+
+    code: int | None
+    color: str | None
+    map_class: str | None
+    features: int
+    pixels: int
+    samples: int
+    groups: int
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """The result of `inspect`. ``str`` gives it as text, and `to_dict` for JSON.
+
+    Attributes
+    ----------
+    separability
+        Two classes and their Jeffries-Matusita distance, the least separable pair first.
+    notes
+        What was dropped and why, and what stands in the way of training.
+    """
+
+    scenes: list[SceneFacts]
+    classes: dict[str, ClassFacts]
+    separability: list[tuple[str, str, float]]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        pairs = [
+            {"classes": [a, b], "jeffries_matusita": None if math.isnan(distance) else round(distance, 4)}
+            for a, b, distance in self.separability
+        ]
+        return {"bands": self.scenes[0].bands, **asdict(self), "separability": pairs}
+
+    def __str__(self) -> str:
+        blocks = [*map(_scene_lines, self.scenes), _class_lines(self.classes), _pair_lines(self.separability)]
+        blocks.append(["Notes", *(f"  {note}" for note in self.notes)] if self.notes else [])
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def inspect(scene: Any, labels: Any = None, **options: Any) -> Inspection:
+    """Describe a scene and, if there are labels, their classes, what is dropped and how separable they are.
+
+    The arguments are those of `rsclass.extract_samples`.
+    """
+    return inspect_scenes(LabelledScenes.of(scene, labels).entries(), labels, ExtractOptions.parse(options))
+
+
+def inspect_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOptions) -> Inspection:
+    """`inspect` for one scene or several."""
+    with gdal_settings():
+        if labels is None and all(entry.labels is None for entry in entries):
+            return Inspection([_scene_facts(scene) for scene in open_scenes(entries, options)], {}, [], [])
+        samples = survey_scenes(entries, labels, options)
+        scenes = [_scene_facts(scene) for scene in samples.scenes]
+    classes = _class_facts(samples)
+    notes = [*samples.notes, *filter(None, [training_fault(samples)])]
+    if lone := [name for name, facts in classes.items() if facts.groups == 1]:
+        notes.append(f"Labelled in one place only, so they cannot be held out: {', '.join(lone)}.")
+    with threadpool_limits(1):  # the matrices are too small to share out
+        distances, names = jeffries_matusita(samples.X, samples.y), samples.legend.names
+    pairs = [(names[a], names[b], float(distances[a, b])) for a, b in combinations(range(len(names)), 2)]
+    return Inspection(scenes, classes, sorted(pairs, key=lambda pair: np.nan_to_num(pair[2], nan=3)), notes)
+
+
+def _scene_facts(scene: Scene) -> SceneFacts:
+    info, grid = scene.info, scene.grid
+    a, b, _, d, e, _ = grid.transform[:6]
+    estimated = grid.height * grid.width * len(info.bands) > _READ_WHOLE
+    with scene:
+        tiles = _probes(grid.shape) if estimated else [Tile(0, 0, *grid.shape)]
+        share = float(np.mean([scene.read(tile)[1].mean() for tile in tiles]))
+    return SceneFacts(
+        name=info.name,
+        bands=list(info.bands),
+        width=grid.width,
+        height=grid.height,
+        pixel_size=None if grid.transform.is_identity else [math.hypot(a, d), math.hypot(b, e)],
+        crs=grid.crs.to_string() if grid.crs else None,
+        extent=grid.describe(),
+        sensor=info.sensor,
+        date=info.date,
+        bits=info.bits,
+        units=info.units,
+        nodata=list(dict.fromkeys(f"{value:.10g}" for values in scene.nodata for value in values)),
+        valid_share=share,
+        estimated=estimated,
+    )
+
+
+def _probes(shape: tuple[int, int]) -> list[Tile]:
+    height, width = (max(min(_PROBE_SIDE, size // _PROBES), 1) for size in shape)
+    steps = (np.arange(_PROBES) + 0.5) / _PROBES
+    rows, cols = (steps * (shape[0] - height)).astype(int), (steps * (shape[1] - width)).astype(int)
+    return [Tile(row, col, height, width) for row in rows.tolist() for col in cols.tolist()]
+
+
+def _class_facts(samples: Samples) -> dict[str, ClassFacts]:
+    entries = {entry.name: entry for entry in samples.legend}
+    facts = {}
+    for name, count in samples.counts.items():
+        entry = entries.get(name)
+        groups = samples.group[samples.y == entry.code] if entry else np.empty(0)
+        style = (entry.code, entry.color, entry.map_class) if entry else (None, None, None)
+        facts[name] = ClassFacts(*style, count.features, count.pixels, len(groups), len(np.unique(groups)))
+    return facts
+
+
+def _scene_lines(scene: SceneFacts) -> list[str]:
+    bands = scene.bands if len(scene.bands) <= _SHOWN_BANDS else [*scene.bands[:3], "...", scene.bands[-1]]
+    size = "{:.6g} x {:.6g} each".format(*scene.pixel_size) if scene.pixel_size else "no pixel size"
+    product = [scene.sensor, scene.date, scene.bits and f"{scene.bits} bits", scene.units]
+    valid = f"about {scene.valid_share:.0%}" if scene.estimated else f"{scene.valid_share:.1%}"
+    facts = {
+        "product": ", ".join(str(fact) for fact in product if fact),
+        "bands": f"{len(scene.bands)}: {', '.join(bands)}",
+        "grid": f"{scene.width:,} x {scene.height:,} pixels, {size}",
+        "extent": scene.extent,
+        "nodata": f"{', '.join(scene.nodata) or 'none declared'}; {valid} of the pixels are valid",
+    }
+    return [f"Scene {scene.name}", *(f"  {key:8} {text}" for key, text in facts.items() if text)]
+
+
+def _class_lines(classes: dict[str, ClassFacts]) -> list[str]:
+    if not classes:
+        return []
+    capped = any(facts.samples < facts.pixels for facts in classes.values())
+    columns = ["features", "groups", "pixels", *["samples"] * capped]
+    rows = [
+        [name, "-" if facts.code is None else str(facts.code), *(f"{vars(facts)[key]:,}" for key in columns)]
+        for name, facts in classes.items()
+    ]
+    merges = [f"mapped as {facts.map_class}" if facts.map_class else "" for facts in classes.values()]
+    return ["Labels (a group is held out whole)", *aligned([["class", "code", *columns], *rows], merges)]
+
+
+def _pair_lines(pairs: list[tuple[str, str, float]]) -> list[str]:
+    if not pairs:
+        return []
+    shown, rest = pairs[:_SHOWN_PAIRS], pairs[_SHOWN_PAIRS:]
+    rows = [["pair", "distance"], *([f"{a} / {b}", decimal(distance)] for a, b, distance in shown)]
+    return [
+        "Separability (Jeffries-Matusita: 0 is alike, 2 is distinct)",
+        *aligned(rows, [verdict(distance) for *_, distance in shown]),
+        *[f"  and {counted(len(rest), 'more pair')}, none of them closer; --json lists all"] * bool(rest),
+    ]
