@@ -46,7 +46,7 @@ class SceneFacts:
 
 @dataclass(frozen=True)
 class ClassFacts:
-    """One class. ``pixels`` are the valid ones, ``samples`` those within the cap, ``groups`` held-out units."""
+    """One class. ``pixels`` are the valid ones, and ``samples`` those within the cap."""
 
     code: int | None
     color: str | None
@@ -105,7 +105,7 @@ def inspect_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractO
     classes = _class_facts(samples)
     notes = [*samples.notes, *filter(None, [training_fault(samples)])]
     if lone := [name for name, facts in classes.items() if facts.groups == 1]:
-        notes.append(f"Labelled in one place only, so they cannot be held out: {', '.join(lone)}.")
+        notes.append(f"A class that is labelled in one place only cannot be held out: {', '.join(lone)}.")
     with threadpool_limits(1):  # the matrices are too small to share out
         distances, names = jeffries_matusita(samples.X, samples.y), samples.legend.names
     pairs = [(names[a], names[b], float(distances[a, b])) for a, b in combinations(range(len(names)), 2)]

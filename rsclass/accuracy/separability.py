@@ -6,6 +6,7 @@ import numpy as np
 
 POOR, GOOD = 1.7, 1.9  # the customary marks on the scale of 0 to 2
 _RIDGE = 1e-6  # of each band's variance; keeps a flat band or a copied one from making a covariance singular
+_MAX_BANDS = 16  # in more dimensions, chance alone sets any two classes of a usual size apart
 _SAMPLES_PER_BAND = 2  # a class with fewer borrows the shape of its covariance from the others
 
 
@@ -14,7 +15,8 @@ def jeffries_matusita(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     It is ``2 * (1 - exp(-B))``, where B is the Bhattacharyya distance between normal distributions fitted
     to the two classes. A class of few samples seems flat in most directions, and so apart from everything;
-    its covariance is made up to two samples a band with the pooled covariance of all classes.
+    its covariance is made up to two samples a band with the pooled covariance of all classes. Of more
+    than 16 bands, the first 16 principal components are used.
 
     Parameters
     ----------
@@ -33,6 +35,8 @@ def jeffries_matusita(X: np.ndarray, y: np.ndarray) -> np.ndarray:
         return distances
     X = X[:, np.ptp(X, axis=0) > 0]
     X = (X - X.mean(axis=0)) / X.std(axis=0)
+    if X.shape[1] > _MAX_BANDS:
+        X = X @ np.linalg.eigh(X.T @ X)[1][:, -_MAX_BANDS:]
     means, covariances = _normals([X[index == position] for position in range(len(classes))])
     volumes = [np.linalg.slogdet(covariance)[1] for covariance in covariances]
     for a, b in combinations(range(len(classes)), 2):

@@ -10,10 +10,17 @@ from rsclass.config.scenes import SceneOptions
 from rsclass.errors import InputError
 
 
+def _crs_text(value: Any) -> str | None:
+    """A bare number is an EPSG code."""
+    return None if value is None else "EPSG:" * str(value).isdigit() + str(value)
+
+
 class LabelFileOptions(Options):
     field: str | None = option(None, "The attribute that holds the class.")
     layer: str | None = option(None, "The layer to read, in a file of several.")
-    labels_crs: str | int | None = option(None, "The CRS of labels that state none, such as EPSG:32636.")
+    labels_crs: Annotated[str | None, BeforeValidator(_crs_text)] = option(
+        None, "The CRS of labels that state none, such as EPSG:32636."
+    )
 
 
 class ExtractOptions(SceneOptions, LabelFileOptions, SeedOptions, ThreadOptions):

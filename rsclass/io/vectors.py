@@ -138,8 +138,18 @@ def _chosen_layer(source: Any, layer: str | None) -> str:
     raise InputError(f"{shown(source)} {fault}: {', '.join(layers)}. Choose one with --layer.")
 
 
+def _check_length(shapefile: Path) -> None:
+    """GDAL reads the lost end of a shapefile as features without geometry."""
+    with shapefile.open("rb") as file:
+        stated = 2 * int.from_bytes(file.read(28)[24:], "big")
+    if shapefile.stat().st_size < stated:
+        raise OSError("the file is cut short")
+
+
 def _read_layer(source: Any, layer: str) -> gpd.GeoDataFrame:
     with _reading(source):
+        if _suffix(source) == ".shp" and os.path.isfile(source):
+            _check_length(Path(source))
         path = _gdal_path(source)
         # A shapefile that names no encoding would be read as Latin-1, which garbles UTF-8 in silence.
         unstated = (

@@ -31,7 +31,7 @@ def class_field(frame: gpd.GeoDataFrame, field: str | None, name: str) -> str:
         return matches[0]
     fault = "no single evident class field" if field is None else f"no field '{field}'"
     if not columns:
-        raise InputError(f"{name} has no attributes. Add a field that holds each feature's class.")
+        raise InputError(f"{name} has no attributes. Add a class field, or check that the file is complete.")
     raise InputError(f"{name} has {fault}. Choose one with --field: {field_examples(frame)}.")
 
 
