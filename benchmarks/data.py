@@ -12,7 +12,9 @@ import rsclass
 def data_folder() -> Path:
     folder = os.environ.get("RSCLASS_DATA")
     if not folder or not Path(folder).is_dir():
-        raise SystemExit("Set RSCLASS_DATA to the folder of real data; docs/performance.md lists its content.")
+        raise SystemExit(
+            "Set RSCLASS_DATA to the folder of real data; docs/performance.md lists its content."
+        )
     return Path(folder).resolve()
 
 
@@ -51,7 +53,9 @@ SCENES = {
 FURTHER_SCENES = {
     "Chiapas 2002": RealScene("chiapas-landsat7", "*2002*.gtif", "training_data.shp", {"field": "class"}),
     "Costa Rica 1986": RealScene("costarica-landsat5", "*1986.tif", "training.gpkg", {"field": "class_1986"}),
-    "North Carolina points": RealScene("nc-landsat7", "lsat7*.tif", "landsat96_points.shp", {"field": "label"}),
+    "North Carolina points": RealScene(
+        "nc-landsat7", "lsat7*.tif", "landsat96_points.shp", {"field": "label"}
+    ),
     "Slovenia August": RealScene("slovenia-sentinel2", "*08-30.tif", "LULC.gpkg", {"field": "LULC_NAME"}),
     "Slovenia September": RealScene("slovenia-sentinel2", "*09-09.tif", "LULC.gpkg", {"field": "LULC_NAME"}),
 }
@@ -65,4 +69,6 @@ def table(name: str) -> dict[str, np.ndarray]:
 def standardised(X: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
     """``X`` and ``others``, scaled by the mean and deviation of ``X``."""
     mean, deviation = X.mean(axis=0), X.std(axis=0)
-    return [np.ascontiguousarray((each - mean) / np.where(deviation > 0, deviation, 1)) for each in (X, *others)]
+    return [
+        np.ascontiguousarray((each - mean) / np.where(deviation > 0, deviation, 1)) for each in (X, *others)
+    ]

@@ -45,3 +45,8 @@ def striped_labels():
         (name, pixel_box(2 + 12 * j, 10 + 30 * i, 6, 10)) for i, name in enumerate(CLASSES) for j in range(5)
     ]
     return gpd.GeoDataFrame(rows, columns=["class", "geometry"], crs=CRS)
+
+
+def read_band(path):
+    with rasterio.open(path) as dataset:
+        return dataset.read(1)

@@ -1,10 +1,13 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
+import rsclass
 from rsclass.cli import main
+from tests.builders import striped_labels, striped_scene, write_raster
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +23,17 @@ def data():
 def cli():
     """Run a command in this process; the result has stdout, stderr and exit_code. A crash is raised."""
     return lambda *words: CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def striped(tmp_path_factory):
+    """A simulated scene with named bands, its labels, its true codes and a model of it. Read only."""
+    folder = tmp_path_factory.mktemp("striped")
+    values, truth = striped_scene(noise=110)
+    scene = write_raster(folder / "scene.tif", values, names=["blue", "green", "red", "nir"])
+    striped_labels().to_file(folder / "labels.gpkg")
+    samples = rsclass.extract_samples(scene, folder / "labels.gpkg")
+    model = rsclass.train(samples, C=1, gamma=0.5)
+    model.save(folder / "model.npz")
+    paths = {"scene": scene, "labels": folder / "labels.gpkg", "model_file": folder / "model.npz"}
+    return SimpleNamespace(values=values, truth=truth, samples=samples, model=model, **paths)

@@ -149,7 +149,7 @@ class Predictor:
     ) -> Outcome:
         """``decide`` for every row, on threads, with cells where they pay."""
         if not values:
-            self.compact(lambda: X[:: max(len(X) // (SAMPLE + PROBES), 1)], len(X), threads, slack)
+            self.compact(lambda: X, len(X), threads, slack)
         count = thread_count(threads) if len(X) * (self.cost() + 500) > 5e7 else 1
         size = CHUNK if self.cells is not None else int(min(CHUNK, 1e10 / self.cost() + 64))
         parts = count * math.ceil(len(X) / size / count)
@@ -181,7 +181,7 @@ class Predictor:
             return
         self._planned = pixels
         frame = self.frame.then(np.zeros(raw.shape[1]), math.sqrt(2 * machine.gamma))
-        raw = raw[np.random.default_rng(0).permutation(len(raw))[: SAMPLE + PROBES]]
+        raw = raw[np.random.default_rng(0).choice(len(raw), min(len(raw), SAMPLE + PROBES), replace=False)]
         points = frame.apply(raw).clip(-1e100, 1e100)
 
         errors = self._double_errors + np.abs(machine.intercepts) * 2.0**-51

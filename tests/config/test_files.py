@@ -1,0 +1,62 @@
+import os
+from importlib import import_module
+
+import pytest
+
+from rsclass.cli import COMMANDS
+from rsclass.config.files import read_config
+from rsclass.config.mapping import ClassifyJob
+from rsclass.config.workflow import RunJob
+from rsclass.errors import InputError
+
+
+def config(folder, text, job=RunJob, encoding="utf-8"):
+    (folder / "job.toml").write_bytes(text.encode(encoding))
+    return read_config(folder / "job.toml", job)
+
+
+def test_paths_are_taken_from_the_configs_folder_and_urls_are_left(tmp_path):
+    text = (
+        'labels = "a.shp"\nfield = "b"\nmask = ["https://example.org/m.tif"]\n[[scenes]]\nscene = ["b1.tif"]'
+    )
+    assert config(tmp_path, text) == {
+        "labels": os.path.join(tmp_path, "a.shp"),
+        "field": "b",
+        "mask": ["https://example.org/m.tif"],
+        "scenes": [{"scene": [os.path.join(tmp_path, "b1.tif")]}],
+    }
+
+
+def test_a_file_from_notepad_with_hyphens_reads_like_a_clean_one(tmp_path):
+    assert config(tmp_path, 'class-weight = "balanced"\r\n', encoding="utf-8-sig") == {
+        "class_weight": "balanced"
+    }
+
+
+def test_each_command_takes_its_own_keys_from_a_shared_file(tmp_path):
+    assert config(tmp_path, "C = 3\nmajority = 5", ClassifyJob) == {"majority": 5}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gama = 1", "job.toml.*'gama'.*'gamma'"),
+        ("c = 1", "'C'"),
+        ("field = class", "line 1"),
+        ('labels = "C:\\temp\\new.shp"', "backslashes"),
+        ('scene = "a"\nlabels = "b"\noutput = "c"\ncontext = 4', "'context' cannot be 4.*odd"),
+        ('scene = "a"\nlabels = "b"\noutput = "c"\nC = true', "'C' cannot be True"),
+        ('labels = "b"\noutput = "c"\n[[scenes]]\nscene = "a"\nlables = "b"', "'lables'.*'labels'"),
+        ('scene = "a"\nlabels = "b"', "'output' is required"),
+    ],
+)
+def test_a_slip_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        RunJob.parse(config(tmp_path, text))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help_for_every_option(cli, name):
+    assert cli(name, "--help").exit_code == 0
+    command = getattr(import_module(f"rsclass.cli.{name}"), name)
+    assert all(param.help for param in command.params if param.param_type_name == "option")

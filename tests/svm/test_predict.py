@@ -1,0 +1,133 @@
+"""Every fast path gives the labels of a float64 evaluation."""
+
+import math
+
+import numpy as np
+import pytest
+
+from rsclass.learning.fitting import Method, fit
+from rsclass.svm import compaction
+from rsclass.svm.machine import Machine, NearestSeed, TreePlanes
+from rsclass.svm.pixels import Frame
+from rsclass.svm.predict import Predictor
+from rsclass.svm.team import Team
+from tests.svm.oracles import blobs, decision_values, random_machine, voted
+
+
+def awkward_pixels(rng, machine):
+    """Ordinary pixels, outliers, the vectors themselves, and pixels a hair from a class boundary."""
+    bands = machine.vectors.shape[1]
+    plain = rng.normal(size=(2000, bands))
+    a, b = plain[:200].copy(), plain[200:400].copy()
+    label = voted(machine, decision_values(machine, a))
+    close = []
+    for halving in range(24):
+        middle = (a + b) / 2
+        same = voted(machine, decision_values(machine, middle)) == label
+        a[same], b[~same] = middle[same], middle[~same]
+        close += [middle] if halving % 4 == 3 else []
+    outliers = plain[:200] * 10.0 ** rng.uniform(0, 30, (200, 1))
+    return np.vstack([plain, *close, outliers, machine.vectors])
+
+
+def clear_of_ties(machine, values):
+    """Within float64's own rounding of a tie, no two evaluations need agree."""
+    clear = (np.abs(values) > 1e-15 * machine.weight_sums()).all(axis=1)
+    assert clear.mean() > 0.7
+    return clear
+
+
+def with_cells(monkeypatch, machine, frame, X, depth, degree):
+    monkeypatch.setattr(compaction, "may_pay", lambda *_: True)
+    monkeypatch.setattr(compaction, "plan", lambda *_: (depth, degree))
+    predictor = Predictor(machine, frame)
+    predictor.compact(lambda: X, len(X), 1)
+    assert predictor.cells is not None
+    return predictor
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_models_give_the_float64_labels(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    bands, classes = int(rng.integers(1, 8)), int(rng.integers(2, 7))
+    gamma = None if seed % 8 == 0 else 10 ** rng.uniform(-5, 1)
+    machine = random_machine(rng, bands, classes, int(rng.integers(3, 150)), gamma, 10 ** rng.uniform(-2, 7))
+    frame = Frame(rng.normal(size=bands) * 100, 10 ** rng.uniform(-3, 1, bands))
+    raw = awkward_pixels(rng, machine) / frame.scale + frame.origin
+    raw = raw.astype(np.float32 if seed % 2 else np.float64, order="F" if seed % 3 else "C")
+    values = decision_values(machine, frame.apply(raw))
+    clear = clear_of_ties(machine, values)
+
+    predictors = [Predictor(machine, frame)]
+    if gamma:
+        predictors.append(with_cells(monkeypatch, machine, frame, raw[:2000], 5 + seed % 3, 1 + seed % 5))
+    for predictor in predictors:
+        assert (predictor.decide(raw).labels == voted(machine, values))[clear].all()
+
+
+@pytest.mark.parametrize(("C", "gamma"), [(1, 0.3), (10, 2.0), (1e5, 0.3), (1e4, 1e-4)])
+def test_trained_models_give_the_float64_labels_and_margins_within_the_slack(C, gamma, monkeypatch):
+    rng = np.random.default_rng(1)
+    X, y = blobs(rng, 600, 3, 4)
+    machine = fit(X, y, np.ones(len(y)), Method(C, gamma), Team(1)).classifier
+    pixels = awkward_pixels(rng, machine)
+    values = decision_values(machine, pixels)
+    labels = voted(machine, values)
+    sides = (machine.pairs[:, 0] == labels[:, None]) * 1.0 - (machine.pairs[:, 1] == labels[:, None])
+    margins = np.where(sides != 0, sides * values, np.inf).min(axis=1)
+
+    outcome = with_cells(monkeypatch, machine, None, pixels[:2000], 6, 4).decide(pixels, slack=0.05)
+    assert (outcome.labels == labels)[clear_of_ties(machine, values)].all()
+    assert np.abs(outcome.margins - margins)[outcome.labels == labels].max() <= 0.05
+
+
+def test_a_large_job_builds_cells_itself_and_they_settle_most_pixels():
+    rng = np.random.default_rng(2)
+    X, y = blobs(rng, 3000, 4, 3, spread=1.5)
+    machine = fit(X, y, np.ones(len(y)), Method(1, 0.1), Team(1)).classifier
+    pixels = blobs(rng, 400_000, 4, 3, spread=1.5)[0]
+    predictor = Predictor(machine)
+    found = predictor.decide_all(pixels, 2).labels
+    assert (found == Predictor(machine).decide(pixels).labels).all()
+    assert (found[:5000] == voted(machine, decision_values(machine, pixels[:5000]))).all()
+
+    # With the vectors' weights gone, only what the cells settled can still be right.
+    predictor._single.weights[:] = predictor._double.weights[:] = 0
+    assert (predictor.decide(pixels).labels == found).mean() > 0.9
+
+
+def test_the_series_error_never_exceeds_its_bound(monkeypatch):
+    rng = np.random.default_rng(3)
+    machine, X = random_machine(rng, 2, 2, 60, 1.0, 5.0), rng.normal(size=(3000, 2))
+    cells = with_cells(monkeypatch, machine, None, X, 5, 2).cells
+    exact = decision_values(machine, X)[:, 0] - machine.intercepts[0]
+    for centre, series in zip(cells.centres, cells.series[:, 0], strict=True):
+        d = (X - centre) * cells.scale
+        t = (d**2).sum(axis=1)
+        monomials = np.array([t**0, d[:, 0], d[:, 1], d[:, 0] ** 2, d[:, 0] * d[:, 1], d[:, 1] ** 2])
+        tail = (1 - np.exp(-t) * sum(t**k / math.factorial(k) for k in range(3))).clip(0)
+        error = np.abs(np.exp(-t / 2) * (series[:6] @ monomials) - exact)
+        assert (error <= cells.norms[0] * np.sqrt(tail) + cells.floors[0]).all()
+
+
+def test_a_zero_favours_the_second_class_and_a_tied_vote_the_lowest():
+    pairs, each = np.array([[0, 1], [0, 2], [1, 2]]), np.arange(3)
+    machine = Machine(pairs, np.zeros(3), np.eye(3), each, each, np.ones(3), None)
+    X = np.array([[0.0, 0, 0], [1, -1, 1], [-1, 1, -1], [-1, 1, 1]])
+    assert Predictor(machine).decide(X).labels.tolist() == [2, 0, 0, 1]
+
+
+def test_the_nearest_seed_wins():
+    rng = np.random.default_rng(4)
+    seeds, X = NearestSeed(rng.normal(size=(37, 5)), rng.integers(0, 4, 37)), rng.normal(size=(999, 5))
+    nearest = np.linalg.norm(X[:, None] - seeds.vectors, axis=2).argmin(axis=1)
+    assert (Predictor(seeds).decide(X).labels == seeds.labels[nearest]).all()
+
+
+def test_of_several_positive_planes_the_nearest_wins_and_of_none_the_root():
+    # Classes 0, 1 and 2 lie along a line, with planes at 1 and 2.
+    each = np.arange(2)
+    planes = TreePlanes(
+        np.array([[1, 0], [2, 1]]), np.array([-1.0, -2]), np.ones((2, 1)), each, each, np.ones(2), None
+    )
+    assert Predictor(planes).decide(np.array([[0.0], [1.9], [2.1], [9]])).labels.tolist() == [0, 1, 2, 2]

@@ -1,0 +1,75 @@
+"""The solvers reach the optimum of all samples, which plain NumPy can check without solving."""
+
+import numpy as np
+import pytest
+
+from rsclass.learning.fitting import Method, fit
+from rsclass.svm.team import Team
+from tests.svm.oracles import blobs, decision_values
+
+
+def worst_violation(result, X, y, costs):
+    """How far the optimality conditions of a two-class fit fail."""
+    signs, alphas = np.where(y == 0, 1, -1), np.zeros(len(y))
+    alphas[result.support[result.dual.rows]] = np.abs(result.dual.weights)
+    assert (alphas <= costs * (1 + 1e-9)).all()
+    assert abs(alphas @ signs) < 1e-5 * alphas.sum()
+    margins = signs * decision_values(result.classifier, X)[:, 0]
+    too_near, too_far = (1 - margins)[alphas < costs * (1 - 1e-4)], (margins - 1)[alphas > 0]
+    return max(too_near.max(initial=0), too_far.max(initial=0))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_no_sample_violates_the_optimality_conditions(seed):
+    rng = np.random.default_rng(seed)
+    count, bands = int(rng.choice([2, 7, 65, 900, 2500, 7000])), int(rng.integers(1, 12))
+    X, y = blobs(rng, count, bands, 2, spread=rng.uniform(0.3, 2))
+    X[:3] *= 50 if seed % 4 == 0 else 1
+    weights = rng.uniform(0.2, 3, count)
+    method = Method(10 ** rng.uniform(-2, 2.5), None if seed % 3 == 0 else 10 ** rng.uniform(-2, 0.5) / bands)
+    with Team(2) as team:
+        assert (
+            worst_violation(fit(X + 1000, y, weights, method, team), X + 1000, y, method.C * weights) < 2e-3
+        )
+
+
+@pytest.mark.parametrize(
+    ("C", "gamma", "tolerance"), [(1e5, 0.5, 1e-3), (1e6, 1e-5, 1e-3), (1, 0.5, 1e-9), (1e6, None, 1e-3)]
+)
+def test_what_float32_cannot_resolve_is_still_solved(C, gamma, tolerance):
+    X, y = blobs(np.random.default_rng(0), 300, 3, 2, spread=2)
+    result = fit(X, y, np.ones(300), Method(C, gamma, tolerance=tolerance), Team(1))
+    assert worst_violation(result, X, y, np.full(300, C)) < 2 * tolerance
+
+
+def test_the_model_depends_neither_on_threads_nor_on_the_order_of_the_samples():
+    rng = np.random.default_rng(0)
+    X, y = blobs(rng, 9000, 4, 3, spread=1.5)
+    order, ones = rng.permutation(len(y)), np.ones(len(y))
+    with Team(3) as team:
+        first, second = (
+            fit(X, y, ones, Method(5, 0.4), Team(1)),
+            fit(X[order], y[order], ones, Method(5, 0.4), team),
+        )
+    assert np.array_equal(first.classifier.weights, second.classifier.weights)
+    assert np.array_equal(first.support, order[second.support])
+
+
+def test_the_repair_needs_few_samples_of_classes_that_barely_meet():
+    X, y = blobs(np.random.default_rng(1), 20_000, 4, 2, spread=0.5)
+    result = fit(X, y, np.ones(len(y)), Method(10, 0.25), Team(1))
+    assert set(result.kept) | set(result.support) <= set(result.needed)
+    assert len(result.needed) < 2000
+
+
+def test_tree_planes_separate_a_chain_of_classes_with_one_plane_fewer():
+    y = np.repeat([2, 0, 3, 1], 50)
+    X = np.repeat([0.0, 4, 8, 12], 50)[:, None] + np.random.default_rng(0).normal(0, 0.4, (200, 2))
+    planes = fit(
+        X, y, np.ones(200), Method(1, None, repair=False, classifier="mst-planes"), Team(1)
+    ).classifier
+    assert {frozenset(pair) for pair in planes.pairs.tolist()} == {
+        frozenset(p) for p in [(2, 0), (0, 3), (3, 1)]
+    }
+    assert np.allclose(np.linalg.norm(planes.normals(), axis=1), 1)
+    assert (planes.choose(decision_values(planes, X))[0] == y).all()
