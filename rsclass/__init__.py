@@ -11,7 +11,9 @@ _HOMES = {
     "MultiseedSVC": "estimators",
     "RsclassError": "errors",
     "assess": "assessment",
+    "batch": "batching",
     "classify": "mapping",
+    "compare": "comparison",
     "export": "exporting",
     "extract_samples": "io.extraction",
     "inspect": "inspection",
@@ -26,6 +28,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("demo", "reduction"):
+        return import_module(f"rsclass.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rsclass' has no attribute {name!r}")
     return getattr(import_module(f"rsclass.{_HOMES[name]}"), name)

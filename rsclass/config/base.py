@@ -1,10 +1,10 @@
 """How options are declared and checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from rsclass.errors import InputError
 
@@ -47,6 +47,14 @@ class Options(BaseModel):
     """A group of options. Groups combine by inheritance."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        checked = validate(value)
+        if isinstance(value, bool) and not isinstance(checked, bool):
+            raise ValueError("it takes a value, not true or false")
+        return checked
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
