@@ -1,6 +1,6 @@
 """The outcome of an assessment."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from rsclass.accuracy import record, summary, wording
 from rsclass.accuracy.estimates import Estimates
-from rsclass.accuracy.intervals import Intervals, unit_intervals
+from rsclass.accuracy.intervals import Interval, Intervals, unit_intervals
 from rsclass.accuracy.matrix import Figures, Tally
 from rsclass.legend import Legend
 
@@ -69,11 +69,20 @@ class Assessment:
     @cached_property
     def figures(self) -> Figures:
         """The accuracies, area-adjusted for a probability sample."""
-        return self.estimates.figures if self.estimates else Figures.of(self.matrix)
+        figures = self.estimates.figures if self.estimates else Figures.of(self.matrix)
+        # A class that was not held out shows only its mistakes, which is no measure of it.
+        blank = np.where(np.isin(self.classes, self.unscored), np.nan, 0)
+        return replace(figures, users=figures.users + blank, f1=figures.f1 + blank)
 
     @cached_property
     def intervals(self) -> Intervals:
-        return self.estimates.intervals if self.estimates else unit_intervals(self.tally, len(self.legend))
+        if self.estimates:
+            return self.estimates.intervals
+        intervals = unit_intervals(self.tally, len(self.legend))
+        pairs = zip(self.classes, intervals.users, strict=True)
+        return replace(
+            intervals, users=tuple(Interval() if n in self.unscored else each for n, each in pairs)
+        )
 
     @property
     def overall_accuracy(self) -> float:

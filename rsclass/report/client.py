@@ -122,6 +122,10 @@ def _crs(grid: Grid) -> str | None:
     if not grid.crs:
         return None
     name, code = grid.crs.to_wkt().split('"')[1], grid.crs.to_epsg(confidence_threshold=100)
-    if name.lower() in ("unknown", "unnamed"):
+    if name.lower() not in ("unknown", "unnamed"):
+        return f"{name} (EPSG:{code})" if code else name
+    terms = grid.crs.to_dict()
+    if terms.get("proj") != "utm":
         return grid.crs.to_proj4()
-    return f"{name} (EPSG:{code})" if code else name
+    earth = terms.get("datum") or terms.get("ellps", "unnamed") + " ellipsoid"
+    return f"UTM zone {terms['zone']}{'S' if terms.get('south') else 'N'}, {earth}"

@@ -62,7 +62,7 @@ def view(map_file: MapFile, scene: Scene | None) -> View:
 
 
 def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple[str, tuple[str, ...]]:
-    """Three bands, each stretched between its 2nd and 98th percentile, on the map's picture."""
+    """Three bands, each stretched between its 1st and 99th percentile, on the map's picture."""
     names = [name.lower() for name in scene.info.bands]
     known = [[names.index(name) for name in bands] for bands in COMPOSITES if {*bands} <= {*names}]
     # Bands mostly come by rising wavelength, unless there are just the three of a colour picture.
@@ -79,8 +79,8 @@ def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple
     colors = np.full((3, *valid.shape), 255, np.uint8)
     for color, band in zip(colors, bands if valid.any() else (), strict=False):
         pixels = values[band][valid]
-        low, high = np.percentile(pixels[:: len(pixels) // 50_000 + 1], (2, 98)).tolist()
-        color[valid] = 255 * np.clip((pixels - low) / (high - low or 1), 0, 1) ** 0.75
+        low, high = np.percentile(pixels[:: len(pixels) // 50_000 + 1], (1, 99)).tolist()
+        color[valid] = 255 * np.clip((pixels - low) / (high - low or 1), 0, 1) ** 0.85
     colors = laid_over(colors, scene.grid, map_file.grid, shape, scene.info.name)
     picture = Image.merge("RGB", [Image.fromarray(color) for color in colors])
     return _uri(picture, "jpeg", quality=85, subsampling=0), tuple(scene.info.bands[band] for band in bands)
