@@ -1,10 +1,16 @@
-"""Whether a scene's values have moved since training."""
+"""Whether a scene's values have moved since training.
+
+Another mix of the same classes moves a band's middle quantiles and leaves its ends, while haze, sun and gain
+move them all. So a band has shifted if every quantile has moved the same way, or if many pixels lie outside
+the range that the training scene had.
+"""
 
 import numpy as np
 
 LEVELS = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
 LEAST_PIXELS = 200
-OUTSIDE = 0.1
+MOVED = 0.1  # of the span from the 5% to the 95% quantile
+OUTSIDE = 0.15  # of the pixels
 
 
 def signature(pixels: np.ndarray) -> np.ndarray:
@@ -16,8 +22,7 @@ def shifted_bands(trained: np.ndarray, pixels: np.ndarray) -> dict[int, str]:
     """The bands that are "darker" or "brighter" than in the scene whose signature is ``trained``."""
     if len(pixels) < LEAST_PIXELS:
         return {}
-    darker, brighter = (
-        (pixels < trained[0]).mean(axis=0) > OUTSIDE,
-        (pixels > trained[-1]).mean(axis=0) > OUTSIDE,
-    )
+    moves, least = signature(pixels) - trained, MOVED * (trained[-2] - trained[1])
+    darker = (moves < -least).all(axis=0) | ((pixels < trained[0]).mean(axis=0) > OUTSIDE)
+    brighter = (moves > least).all(axis=0) | ((pixels > trained[-1]).mean(axis=0) > OUTSIDE)
     return {int(band): "darker" if darker[band] else "brighter" for band in np.flatnonzero(darker | brighter)}

@@ -12,8 +12,10 @@ from rsclass.progress import listening, track
 from rsclass.svm.team import Team
 
 SAMPLES = 2500
-COSTS = (0.3, 3.0, 30.0, 300.0)  # C, for a training set of at most SAMPLES; a larger one needs less
+COSTS = (0.3, 3.0, 30.0, 300.0)  # C, for at most SAMPLES; more samples get the same total cost
 WIDTHS = (0.03, 0.1, 0.3, 1.0, 3.0)  # gamma times the number of features
+USUAL = (2, 2.5)  # the place on that grid that suits most scenes
+PULL = 0.3  # what one squared step away from it must gain in score, times the number of polygons
 SCORE = "the mean of overall and class-averaged agreement on held-out polygons"
 
 
@@ -25,18 +27,20 @@ class Tuning:
     gammas: list[float | None]
     scores: np.ndarray
     inner_scores: dict[int, np.ndarray]
+    polygons: int
 
     def best(self, without: int | None = None) -> tuple[float, float | None]:
         """C and gamma, chosen without any use of the fold ``without``.
 
-        Few polygons make a noisy score, so each is averaged with its neighbours on the grid. Where the score
-        cannot tell, the middle of the grid wins.
+        Few polygons make a noisy score. So each is averaged with its neighbours on the grid, and an unusual
+        choice must be better by a margin that shrinks as polygons are added.
         """
         scores = np.pad(self.scores if without is None else self.inner_scores[without], 1, mode="edge")
         around = (scores[:-2, 1:-1] + scores[2:, 1:-1] + scores[1:-1, :-2] + scores[1:-1, 2:]) / 4
         rows, cols = np.indices(around.shape)
-        off_centre = np.hypot(rows - len(self.costs) // 2, cols - len(self.gammas) // 2)
-        row, col = np.unravel_index((scores[1:-1, 1:-1] + around - 1e-9 * off_centre).argmax(), around.shape)
+        unusual = (rows - USUAL[0]) ** 2 + (cols - USUAL[1]) ** 2
+        merit = (scores[1:-1, 1:-1] + around) / 2 - PULL / self.polygons * unusual
+        row, col = np.unravel_index(merit.argmax(), merit.shape)
         return self.costs[row], self.gammas[col]
 
 
@@ -50,41 +54,42 @@ def tune(
     threads: int | None,
 ) -> Tuning:
     """Score a grid over whichever of ``C`` and ``gamma`` is None, with the exact SVM of a subsample."""
-    small = data.thinned(SAMPLES, seed)
+    small, features = data.thinned(SAMPLES, seed), data.X.shape[1]
     costs = [C] if C else [_rounded(cost * len(small) / len(data)) for cost in COSTS]
-    gammas: list[float | None] = (
-        [None] if linear else [gamma] if gamma else [_rounded(width / data.X.shape[1]) for width in WIDTHS]
-    )
-    grid, folds = list(product(costs, gammas)), data.folds
+    gammas: list[float | None] = [gamma] if linear or gamma else [_rounded(w / features) for w in WIDTHS]
+    grid, folds = [Method(*point, reducer="none") for point in product(costs, gammas)], data.folds
     # A model that saw neither fold a nor b scores a when b is held out, and b when a is: half the fits.
-    left_out = list(combinations_with_replacement(folds, 2)) if len(grid) > 1 else []
+    pairs = list(combinations_with_replacement(folds, 2)) if len(grid) > 1 else []
     alone = Team(1)
-
-    def hits(pair: tuple[int, int]) -> np.ndarray:
-        held = np.isin(small.fold, pair)
-        found = np.zeros((len(grid), len(small)), bool)
-        if held.all():
-            return found
-        train, test = small[~held], small[held]
-        with listening(None):
-            for row, (cost, width) in zip(found, grid, strict=True):
-                learned = learn(train, Method(cost, width, reducer="none"), class_weight, alone)
-                row[held] = learned.classes[learned.predictor().decide(test.X).labels] == test.y
-        return found
-
-    found = dict(
-        zip(left_out, track(thread_map(hits, left_out, threads), "Tuning", len(left_out)), strict=False)
-    )
+    hits = thread_map(lambda pair: _hits(small, pair, grid, class_weight, alone), pairs, threads)
+    found = dict(zip(pairs, track(hits, "Tuning", len(pairs)), strict=True))
 
     def scores(without: int | None) -> np.ndarray:
         correct = np.zeros((len(grid), len(small)), bool)
         for fold in folds if found else ():
-            other = fold if without is None else without
-            correct[:, small.fold == fold] = found[min(fold, other), max(fold, other)][:, small.fold == fold]
+            other, own = fold if without is None else without, small.fold == fold
+            correct[:, own] = found[min(fold, other), max(fold, other)][:, own]
         counted = replace(small, weight=small.weight * (small.scored & (small.fold != without)))
-        return (correct @ _importance(counted)).reshape(len(costs), len(gammas))
+        return (correct * _importance(counted)).sum(axis=1).reshape(len(costs), len(gammas))
 
-    return Tuning(costs, gammas, scores(None), {fold: scores(fold) for fold in folds})
+    return Tuning(
+        costs, gammas, scores(None), {fold: scores(fold) for fold in folds}, len(np.unique(data.group))
+    )
+
+
+def _hits(
+    data: Dataset, folds: tuple[int, int], grid: list[Method], class_weight: ClassWeight, team: Team
+) -> np.ndarray:
+    """For each method, which samples of ``folds`` it gets right when trained on the rest."""
+    held = np.isin(data.fold, folds)
+    found = np.zeros((len(grid), len(data)), bool)
+    if not held.all():
+        train, test = data[~held], data[held]
+        with listening(None):
+            for row, method in zip(found, grid, strict=True):
+                learned = learn(train, method, class_weight, team)
+                row[held] = learned.classes[learned.predictor().decide(test.X).labels] == test.y
+    return found
 
 
 def _importance(data: Dataset) -> np.ndarray:

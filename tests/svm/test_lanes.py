@@ -43,7 +43,8 @@ rng = np.random.default_rng(0)
 machine, X = random_machine(rng, 5, 3, 50, 0.3, 1.0), rng.normal(size=(3000, 5))
 assert (Predictor(machine).decide(X).labels == voted(machine, decision_values(machine, X))).all()
 code = "".join(direct.settle_rbf.inspect_asm().values())
-assert "zmm" not in code and any("vfmadd" in line and "ps" in line and "ymm" in line for line in code.split("\\n"))
+assert "zmm" not in code
+assert any("vfmadd" in line and "ps" in line and "ymm" in line for line in code.splitlines())
 """
     environment = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)

@@ -1,0 +1,90 @@
+"""Error on unseen polygons: rsclass's defaults beside three usual choices, on the same folds and pixels."""
+
+import argparse
+import logging
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV, KFold
+
+from benchmarks.data import FURTHER_SCENES, SCENES, standardised
+from rsclass import MultiseedSVC
+from rsclass.config.training import TrainOptions
+from rsclass.training import train_and_validate
+
+DEALS = (10, 11, 12)  # the tuning rule was chosen on other deals
+METHODS = ("rsclass", "random forest", "linear SVM", "pixel-tuned RBF")
+
+
+def peers(X, y, seed):
+    """The SVMs use our solver, which gives LIBSVM's labels sooner."""
+    rows = np.random.default_rng(seed).permutation(len(y))[:2500]
+    grid = {"C": [1, 10, 100, 1000], "gamma": [width / X.shape[1] for width in (0.1, 0.3, 1, 3, 10)]}
+    search = GridSearchCV(MultiseedSVC(reducer="none", n_jobs=1), grid, cv=KFold(3), refit=False).fit(
+        X[rows], y[rows]
+    )
+    yield RandomForestClassifier(random_state=seed, n_jobs=-1)
+    yield MultiseedSVC(kernel="linear")
+    yield MultiseedSVC(**search.best_params_)
+
+
+def held_out_labels(samples, context, seed):
+    """The samples, and each method's labels for them."""
+    training = train_and_validate(samples, TrainOptions(context=context, seed=seed))
+    data = training.data
+    labels = np.tile(training.held_out, (len(METHODS), 1))
+    for fold in data.folds:
+        held = data.fold == fold
+        X, X_held = standardised(data.X[~held], data.X[held])
+        for row, peer in zip(labels[1:], peers(X, data.y[~held], seed), strict=True):
+            row[held] = peer.fit(X, data.y[~held]).predict(X_held)
+    return data, labels
+
+
+def errors(data, labels):
+    """Overall and class-averaged error in percent, for each row of labels."""
+    wrong, y = (labels != data.y)[:, data.scored], data.y[data.scored]
+    return 100 * np.array(
+        [wrong.mean(axis=1), np.mean([wrong[:, y == c].mean(axis=1) for c in set(y)], axis=0)]
+    )
+
+
+def one_deal(samples, seed):
+    plain, plain_labels = held_out_labels(samples, None, seed)
+    wide, wide_labels = held_out_labels(samples, 5, seed)
+    # Context scores fewer pixels, so the plain peers are scored again on just those.
+    return errors(plain, plain_labels), errors(wide, wide_labels), errors(wide, plain_labels)
+
+
+def print_table(title, results):
+    """``results`` holds (features, kind of error, method) for each scene."""
+    print(
+        f"\n{title}\n\n| error, % | {' | '.join(METHODS + tuple(f'{name}, context' for name in METHODS))} |"
+    )
+    print("|---" + "|--:" * 8 + "|")
+    mean = np.mean(list(results.values()), axis=0)
+    rows = {name: each[:2, 0] for name, each in results.items()}
+    for name, row in (rows | {"**mean**": mean[:2, 0], "mean, class-averaged": mean[:2, 1]}).items():
+        print(f"| {name} | {' | '.join(f'{value:.1f}' for value in row.ravel())} |")
+    plain, wide, plain_on_wide = mean[:, 0]
+    print(f"\nRatio to the best peer: {plain[0] / plain[1:].min():.2f} by default; with context,")
+    print(
+        f"{wide[0] / plain_on_wide[1:].min():.2f} on the same pixels ({plain_on_wide[1:].min():.1f}% for that peer),"
+    )
+    print(f"and {wide[0] / wide[1:].min():.2f} if the peers have context too.", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--further", action="store_true", help="the scenes on which no default was chosen")
+    scenes = FURTHER_SCENES if parser.parse_args().further else SCENES
+    logging.disable(logging.WARNING)
+    results = {}
+    for name, scene in scenes.items():
+        samples = scene.samples()
+        results[name] = np.mean([one_deal(samples, seed) for seed in DEALS], axis=0)
+    print_table(f"Mean of {len(DEALS)} deals of 5 folds.", results)
+
+
+if __name__ == "__main__":
+    main()
