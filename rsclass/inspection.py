@@ -150,8 +150,10 @@ def _class_facts(samples: Samples) -> dict[str, ClassFacts]:
     for name, count in samples.counts.items():
         entry = entries.get(name)
         groups = samples.group[samples.y == entry.code] if entry else np.empty(0)
-        style = (entry.code, entry.color, entry.map_class) if entry else (None, None, None)
-        facts[name] = ClassFacts(*style, count.features, count.pixels, len(groups), len(np.unique(groups)))
+        code, color, target = (entry.code, entry.color, entry.map_class) if entry else (None, None, None)
+        facts[name] = ClassFacts(
+            code, color, target, count.features, count.pixels, len(groups), len(np.unique(groups))
+        )
     return facts
 
 

@@ -21,7 +21,8 @@ def read_points(path: str | os.PathLike) -> gpd.GeoDataFrame:
     for across, up, crs in ((_LON, _LAT, "EPSG:4326"), (_X, _Y, None)):
         if (x := table.find(*across)) and (y := table.find(*up)):
             coordinates = np.column_stack([_numbers(table, x), _numbers(table, y)])
-            points = np.where(np.isnan(coordinates).any(axis=1), None, shapely.points(coordinates))
+            points = shapely.points(coordinates)
+            points[np.isnan(coordinates).any(axis=1)] = None
             return _features(table, points, crs, (x, y))
     if wkt := table.find(*_WKT):
         shapes = shapely.from_wkt(np.array(table.column(wkt), object), on_invalid="ignore")

@@ -6,7 +6,7 @@ from typing import Any
 
 from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry
 from rsclass.errors import InputError
-from rsclass.io.gdal import gdal_settings, shown
+from rsclass.io.gdal import gdal_settings
 from rsclass.io.labelling.class_names import Described, build_legend, listed_as
 from rsclass.io.labelling.collecting import collect_samples
 from rsclass.io.labelling.legend_file import read_legend
@@ -80,8 +80,10 @@ def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOp
             ]
             return collect_samples(scenes, placements, options, notes)
         finally:
-            for opened in (*scenes, *(file.raster for file in files if file.raster)):
-                opened.close()
+            for scene, file in zip(scenes, files, strict=True):
+                scene.close()
+                if file.raster:
+                    file.raster.close()
 
 
 def entry_options(entry: SceneEntry, options: ExtractOptions) -> ExtractOptions:
@@ -118,7 +120,7 @@ def _open_files(
     if listed and not any(listed_as(entry, listed) for entry in found):
         raise InputError(
             f"The legend lists {some([entry.title for entry in listed])}, but the classes of "
-            f"{shown(sources[0])} are {some(unlisted)}. Check the legend and --field."
+            f"{files[keys[0]].name} are {some(unlisted)}. Check the legend and --field."
         )
     notes = [f"Not in the legend, so given defaults: {some(unlisted)}."] if listed and unlisted else []
     return [files[key] for key in keys], notes

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 import geopandas as gpd
@@ -29,7 +30,7 @@ class Labels:
     Attributes
     ----------
     name
-        The file, as messages show it.
+        The file's name, as messages show it.
     legend
         Its classes. Numbers keep their values as codes; names have 1..K in sorted order.
     found
@@ -85,12 +86,14 @@ def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_cl
     options = options or LabelFileOptions()
     if is_raster(source):
         return _raster_labels(source, options.labels_crs, zero_is_class)
-    name, notes = shown(source), []
+    name, notes = _file_name(source), []
     layers = vector_layers(source) if options.field is None and options.layer is None else []
     if len(layers) > 1:
         frame, values = _layers_as_classes(source, layers, options)
         field = None
-        notes.append(f"The layers of {name} are taken as its classes: {some(layers)}.")
+        notes.append(
+            f"The layers of {name} are taken as classes: {some(layers)}. If they are not, use --layer."
+        )
     else:
         frame = read_vectors(source, options.layer, options.labels_crs)
         if frame.empty:
@@ -109,11 +112,20 @@ def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_cl
 
 def features(frame: gpd.GeoDataFrame, chosen: np.ndarray) -> str:
     """Some rows as a message names them, such as ``2 features (id 4, 7)``."""
-    return f"{counted(np.count_nonzero(chosen), 'feature')} (id {some(frame.index[chosen])})"
+    return f"{counted(int(chosen.sum()), 'feature')} (id {some(frame.index[chosen])})"
 
 
 def _shapeless(frame: gpd.GeoDataFrame) -> np.ndarray:
-    return shapely.get_num_coordinates(frame.geometry.to_numpy()) == 0
+    """Which rows have no coordinates, or some that are not numbers."""
+    xy, owner = shapely.get_coordinates(frame.geometry.to_numpy(), return_index=True)
+    shapeless = np.bincount(owner, minlength=len(frame)) == 0
+    shapeless[owner[~np.isfinite(xy).all(axis=1)]] = True
+    return shapeless
+
+
+def _file_name(source: Any) -> str:
+    """Without its folder, since notes end up in models and reports."""
+    return PurePath(shown(source)).name
 
 
 def _labels(name: str, found: list[Described], classes: np.ndarray, **rest: Any) -> Labels:
@@ -159,7 +171,8 @@ def _raster_labels(source: Any, crs: Any, zero_is_class: bool) -> Labels:
     zero_is_class |= dataset.nodata is not None
     if dataset is not source:
         dataset.close()
-    found, classes, notes = [], [], []
+    found: list[Described] = []
+    file, classes, notes = _file_name(source), [], []
     for entry in raster.legend:
         name = None if entry.name == str(entry.code) else entry.name
         # ERDAS and ENVI give 0 one of these names unasked.
@@ -167,12 +180,12 @@ def _raster_labels(source: Any, crs: Any, zero_is_class: bool) -> Labels:
         if entry.code == 0 and unnamed and not (zero_is_class and name is None):
             classes.append(-1)
             notes.append(
-                f"0 in {raster.name} is taken as unlabelled. If it is a class, name it in a legend "
+                f"0 in {file} is taken as unlabelled. If it is a class, name it in a legend "
                 "or give the file another nodata value."
             )
         else:
             classes.append(len(found))
             found.append(Described(entry.code, name, entry.color if name else None))
     if not found:
-        raise InputError(f"{raster.name} labels no pixel: all are nodata or 0. Check the file.")
-    return _labels(raster.name, found, np.array(classes), raster=raster, notes=tuple(notes))
+        raise InputError(f"{file} labels no pixel: all are nodata or 0. Check the file.")
+    return _labels(file, found, np.array(classes), raster=raster, notes=tuple(notes))

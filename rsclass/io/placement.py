@@ -55,7 +55,7 @@ def outside_lon_lat(frame: gpd.GeoDataFrame) -> bool:
     if frame.crs is None or not frame.crs.is_geographic:
         return False
     x, y = np.abs(shapely.get_coordinates(frame.geometry.to_numpy())).T
-    return 2 * np.count_nonzero((x > 360) | (y > 90)) > len(x)
+    return bool(2 * np.count_nonzero((x > 360) | (y > 90)) > len(x))
 
 
 def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool = True) -> gpd.GeoDataFrame:

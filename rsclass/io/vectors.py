@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -155,7 +156,7 @@ def _read_layer(source: Any, layer: str) -> gpd.GeoDataFrame:
         unstated = (
             _suffix(source) in (".shp", ".zip") and pyogrio.read_info(path, layer)["encoding"] != "UTF-8"
         )
-        return pyogrio.read_dataframe(
+        frame = pyogrio.read_dataframe(
             path,
             layer=layer,
             encoding="utf-8" if unstated else None,
@@ -163,6 +164,15 @@ def _read_layer(source: Any, layer: str) -> gpd.GeoDataFrame:
             force_2d=True,
             on_invalid="fix",
         )
+    # GDAL passes over a malformed GeoJSON feature without a word.
+    if _suffix(source) in (".geojson", ".json") and os.path.isfile(source):
+        written = len(re.findall(rb'"geometry"\s*:\s*\{', Path(source).read_bytes()))
+        if written > len(frame):
+            raise InputError(
+                f"Only {len(frame)} of the {written} features in {shown(source)} can be read. "
+                'Each needs "type": "Feature", spelt exactly so.'
+            )
+    return frame
 
 
 def _with_crs(frame: gpd.GeoDataFrame, crs: Any, name: str) -> gpd.GeoDataFrame:

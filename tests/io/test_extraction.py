@@ -82,6 +82,7 @@ def test_every_drop_is_counted_explained_and_logged(tmp_path, caplog):
         (" ", pixel_box(20, 0, 2, 2)),
         ("b", pixel_box(30, 0, 2, 3)),
         ("c", pixel_box(58, 0, 4, 2)),
+        ("c", shapely.Point(np.inf, 0)),
     )
     samples = extract_samples(write_raster(tmp_path / "scene.tif", values, nodata=-1), labels)
     said = "\n".join(samples.notes).replace(" of the GeoDataFrame", "")
@@ -89,7 +90,7 @@ def test_every_drop_is_counted_explained_and_logged(tmp_path, caplog):
         "(id 0): all their pixels are also in other features",
         "(id 2): no pixel of their own",
         "(id 3): outside the scene",
-        "(id 4): no geometry",
+        "(id 4, 8): no geometry",
         "(id 5): no class",
         "(id 6): only on nodata",
         "Cut 1 feature (id 7)",

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from affine import Affine
@@ -21,7 +25,7 @@ def table(**columns):
         ([22531, 0, 7], [0, 7, 22531], ["0", "7", "22531"], [2, 0, 1]),
         ([2.0, np.nan, 0.0], [0, 2], ["0", "2"], [1, -1, 0]),
         (["10", " 2", "2.0", ""], [2, 10], ["2", "10"], [1, 0, 0, -1]),
-        (["Water", "forest ", "Forest", "forest", None], [1, 2], ["forest", "Water"], [1, 0, 0, 0, -1]),
+        (["Water", "forest ", "Forest", "forest\u200b", None], [1, 2], ["forest", "Water"], [1, 0, 0, 0, -1]),
         (["for\u00eat", "fore\u0302t", "NULL", "1.1"], [1, 2], ["1.1", "for\u00eat"], [1, 1, -1, 0]),
     ],
 )
@@ -59,6 +63,21 @@ def test_the_class_field_is_found(columns, field, chosen):
 def test_a_doubtful_field_is_refused(columns, field, message):
     with pytest.raises(InputError, match=message):
         open_labels(table(**columns), LabelFileOptions(field=field))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_an_id_field_is_refused_under_a_memory_cap(tmp_path, scene):
+    (tmp_path / "ids.csv").write_text("x,y,id\n" + "".join(f"1,2,{number}\n" for number in range(50_000)))
+    capped = (
+        "import resource as r; r.setrlimit(r.RLIMIT_DATA, (2**30,) * 2); import rsclass.cli as c; c.main()"
+    )
+    words = ["inspect", scene, "--labels", tmp_path / "ids.csv", "--field", "id"]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # its buffers grow with the cores
+    result = subprocess.run(
+        [sys.executable, "-c", capped, *words], capture_output=True, text=True, env=environment
+    )
+    assert result.returncode == 1
+    assert "50,000 different values" in result.stderr
 
 
 def test_255_classes_are_allowed():

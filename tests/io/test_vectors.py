@@ -99,6 +99,12 @@ def test_a_truncated_file_is_refused(tmp_path, scene, part, share):
         extract_samples(scene, path)
 
 
+def test_a_malformed_geojson_feature_is_not_lost_in_silence(tmp_path):
+    (tmp_path / "a.geojson").write_text(striped_labels().to_json().replace('"Feature"', '"feature"', 1))
+    with pytest.raises(InputError, match="14 of the 15 features"):
+        read_vectors(tmp_path / "a.geojson")
+
+
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.csv", "a.tif", "a.zip"])
 def test_a_missing_file_is_named(tmp_path, scene, name):
     with pytest.raises(InputError, match=f"{name}.*Check the path"):

@@ -13,6 +13,7 @@ from rsclass.legend import MAX_CLASSES, LandClass, Legend
 from rsclass.palette import default_colors
 
 _WHOLE = re.compile(r"([+-]?[0-9]{1,15})([.,]0*)?")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null"}  # as R, spreadsheets and QGIS write a missing value
 
 
@@ -36,7 +37,8 @@ class Described:
 
 def class_value(value: Any) -> int | str | None:
     """A whole number, however it was typed; else tidy text; None if blank."""
-    text = "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
+    text = "" if value is None else unicodedata.normalize("NFC", _INVISIBLE.sub("", str(value)))
+    text = " ".join(text.split())
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     return None if text.casefold() in _BLANK else text

@@ -18,7 +18,8 @@ def sample_outlines(
     placements: Sequence[Placed], samples: Located, patch: np.ndarray
 ) -> tuple[gpd.GeoDataFrame, np.ndarray]:
     """The outlines in the first scene's CRS, and each sample's row in them."""
-    grid, frames = placements[0].grid, []
+    grid = placements[0].grid
+    frames: list[gpd.GeoDataFrame] = []
     rows = np.empty(len(patch), np.int64)
     for placed in {id(placed.labels): placed for placed in placements}.values():
         labels = placed.labels

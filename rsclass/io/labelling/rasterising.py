@@ -10,6 +10,7 @@ from affine import Affine
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.features import rasterize
 
+from rsclass.errors import InputError
 from rsclass.io.grid import Grid
 from rsclass.io.labels import Labels
 from rsclass.io.placement import to_grid, transformed
@@ -34,7 +35,9 @@ class PlacedFeatures:
     def __init__(self, labels: Labels, grid: Grid, all_touched: bool = False, buffer: float = 0) -> None:
         assert labels.frame is not None
         self.labels, self.frame, self.grid, self._all_touched = labels, labels.frame, grid, all_touched
-        shapes, self.features = _single_parts(np.where(labels.usable, self.frame.geometry.to_numpy(), None))
+        shapes, self.features = _single_parts(self.frame.geometry.to_numpy(), labels.usable)
+        if not len(shapes):
+            raise InputError(f"{labels.name} has no feature with both a class and an extent. Check the file.")
         self.classes = labels.classes[self.features]
         placed = to_grid(gpd.GeoDataFrame(geometry=shapes, crs=self.frame.crs), grid, labels.name)
         pixels = transformed(placed.geometry.to_numpy(), ~grid.transform)
@@ -110,9 +113,9 @@ def _off_centre(xy: np.ndarray) -> np.ndarray:
     return xy + (xy % 1 == 0.5) * [0, _NOISE]
 
 
-def _single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _single_parts(shapes: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Valid polygons, lines and points, and the index in ``shapes`` that each came from."""
-    shapes, owners = _exploded(shapes, np.arange(len(shapes)))
+    shapes, owners = _exploded(shapes[usable], np.flatnonzero(usable))
     broken = (shapely.get_dimensions(shapes) == 2) & ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     return _exploded(shapes, owners)
