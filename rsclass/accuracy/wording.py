@@ -18,6 +18,7 @@ Kind = Literal["held-out", "reference", "probability-sample"]
 
 MAPPED_AREA = "mapped area, not corrected for error"
 RARELY_FOUND = 0.15  # a producer's accuracy under this earns a warning
+CHANCE = 0.05  # and so does a kappa under this
 
 HEADINGS: dict[Kind, str] = {
     "held-out": "Agreement on held-out {unit}s (not map accuracy)",
@@ -143,7 +144,7 @@ def remarks(result: Assessment) -> list[str]:
             "not on the map": result.mapped_pixels[index] == 0,
             "not in the reference": found[index] == 0,
             "almost never found": name in rare and result.mapped_pixels[index] > 0,
-            "area interval may be too narrow": name in narrow,
+            "intervals may be too narrow": name in narrow,
         }
         return "; ".join(text for text, holds in said.items() if holds)
 
@@ -163,11 +164,17 @@ def warnings(result: Assessment) -> list[str]:
             f"{listed(result.unscored)} cannot be held out: that takes two separate polygons of a class. "
             "Draw more, in other places."
         )
-    found += [
-        f"'{name}' is almost never found (producer's accuracy {percent(share)}). "
-        "Train with --class-weight balanced, or draw more polygons of it."
-        for name, share in _rarely_found(result).items()
-    ]
+    if result.kind != "held-out" and result.kappa < CHANCE and result.matrix.any(axis=0).sum() > 1:
+        found.append(
+            "The map agrees with the reference no better than chance. Check that both mean the same by "
+            "their codes; --recode translates the reference's."
+        )
+    if rare := _rarely_found(result):
+        found.append(
+            f"{listed(rare)} {'is' if len(rare) == 1 else 'are'} almost never found (producer's accuracy "
+            f"{', '.join(map(percent, rare.values()))}). Train with --class-weight balanced, or with more "
+            "polygons."
+        )
     if narrow := _narrow(result):
         found.append(
             f"The intervals of the area and producer's accuracy of {listed(narrow)} may be too narrow to "
@@ -182,5 +189,5 @@ def _rarely_found(result: Assessment) -> dict[str, float]:
 
 
 def _narrow(result: Assessment) -> list[str]:
-    flagged = np.flatnonzero(result.estimates.narrow) if result.estimates else []
-    return [result.classes[index] for index in flagged if result.classes[index] != UNCLASSIFIED]
+    flags = zip(result.classes, result.estimates.narrow if result.estimates else (), strict=False)
+    return [name for name, narrow in flags if narrow and name != UNCLASSIFIED]

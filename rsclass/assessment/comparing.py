@@ -2,18 +2,21 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from rsclass.accuracy.matrix import Tally
 from rsclass.assessment.joining import Joined
+from rsclass.io.grid import Grid
 from rsclass.io.groups import part_groups
 from rsclass.io.labelling.label_rasters import PlacedRaster
 from rsclass.io.labelling.rasterising import UNLABELLED
-from rsclass.io.labels import Labels
+from rsclass.io.labels import Labels, open_labels
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.io.pixels import LabelledPixels, Placed, labelled_pixels, place
 from rsclass.io.reference_points import OUTSIDE, values_at
+from rsclass.io.vectors import is_raster
 from rsclass.samples import Samples
 from rsclass.tiling import Tile
 
@@ -32,18 +35,19 @@ class Compared:
 class TrainingGround:
     """The pixels of one training scene that lie under training labels.
 
-    The labels' outlines count and not only the samples, since a pixel that the cap on samples passed
-    over is still a near copy of its neighbours.
+    The labels count and not only the samples, since a pixel that the cap on samples passed over is still
+    a near copy of its neighbours. Samples remember polygons, but of a label raster only boxes around
+    themselves, so a raster is read again from ``source``.
     """
 
-    def __init__(self, samples: Samples, scene: int, map_file: MapFile) -> None:
-        outlines, own = samples.outlines, samples.scene == scene
-        labels = Labels("the training labels", samples.legend, (), np.zeros(len(outlines), int), outlines)
-        self._placed, self._rows, self._cols = (
-            place(labels, map_file.grid),
-            samples.row[own],
-            samples.col[own],
-        )
+    def __init__(self, samples: Samples, scene: int, grid: Grid, source: Any = None) -> None:
+        if is_raster(source):
+            labels = open_labels(source, zero_is_class=0 in samples.legend.codes)
+        else:
+            classes = np.zeros(len(samples.outlines), int)
+            labels = Labels("the training labels", samples.legend, (), classes, samples.outlines)
+        self._placed, own = place(labels, grid), samples.scene == scene
+        self._rows, self._cols = samples.row[own], samples.col[own]
 
     def read(self, tile: Tile) -> np.ndarray:
         covered = self._placed.burn(tile)[0] != UNLABELLED

@@ -131,7 +131,7 @@ def _sample_cautions(strata: Strata) -> list[str]:
 def _frame_cautions(strata: Strata, points: Points, plain: Assessment) -> list[str]:
     """Where the ground that was sampled and the ground that is mapped differ."""
     found = []
-    if off_map := np.count_nonzero(points.mapped < 0):
+    if off_map := int(np.count_nonzero(points.mapped < 0)):
         found.append(
             f"The map has no data at {counted(off_map, 'point')} of the sample. "
             "The figures and areas are for the ground where it has data."
@@ -141,6 +141,11 @@ def _frame_cautions(strata: Strata, points: Points, plain: Assessment) -> list[s
         found.append(
             f"The sample's strata cover {percent(covered)} of the mapped area, and the figures and areas are "
             "for that part alone: the map has grown since the draw, or a stratum's points were deleted."
+        )
+    if covered > 1 + FACE_VALUE_TOLERANCE and not off_map:
+        found.append(
+            f"The sample's strata add up to {percent(covered)} of the mapped area, and so do the adjusted "
+            f"areas. Check that {HECTARES} is in hectares, and that the sample was drawn for this ground."
         )
     missed = np.setdiff1d(np.flatnonzero(plain.mapped_pixels), points.mapped)
     if len(missed) and states_areas(points.stated):

@@ -79,21 +79,29 @@ def assess(map: Any, reference: Any, **options: Any) -> Assessment:
 
 
 def assess_maps(
-    maps: Sequence[Any], reference: Any, options: AssessOptions, training: Samples | None = None
+    maps: Sequence[Any],
+    reference: Any,
+    options: AssessOptions,
+    training: Samples | None = None,
+    label_sources: Sequence[Any] = (),
 ) -> Assessment:
     """`assess` for maps with one legend, pooled and each alone.
 
     With ``training``, there is a map for each of its scenes, and reference pixels under its labels are
-    left out, unless they are points of a probability sample.
+    left out, unless they are points of a probability sample. ``label_sources`` are the training labels of
+    each scene; they are needed where those are rasters.
     """
     with gdal_settings():
         opened = [open_map(each) for each in maps]
         grids, merged = [each.grid for each in opened], training.legend if training else None
         read = open_reference(reference, grids, opened[0].legend, options, merged)
         try:
-            if not read.is_sample or len(opened) > 1:
-                return announced(_agreement(opened, read, options, training))
-            return announced(_estimated(opened[0], read, options, training))
+            if read.is_sample and training and _is_training(read, opened[0], training):
+                read = replace(read, is_sample=False)
+            result = _agreement(opened, read, options, training, label_sources)
+            if read.is_sample and len(opened) == 1 and result.mapped_pixels.any():
+                result = adjusted(result, _points(read, opened[0]), options.design)
+            return announced(result)
         finally:
             if read.joined.labels.raster and read.joined.labels.raster is not reference:
                 read.joined.labels.raster.close()
@@ -138,12 +146,18 @@ def _labels(source: Any, options: AssessOptions, zero_is_class: bool) -> Labels:
 
 
 def _agreement(
-    maps: Sequence[MapFile], read: Reference, options: AssessOptions, training: Samples | None
+    maps: Sequence[MapFile],
+    read: Reference,
+    options: AssessOptions,
+    training: Samples | None,
+    sources: Sequence[Any],
 ) -> Assessment:
     """Every pixel or point counts the same."""
     labels, parts = read.joined.labels, []
     for index, (map_file, placed) in enumerate(zip(maps, read.placed, strict=True)):
-        ground = TrainingGround(training, index, map_file) if training and not read.is_sample else None
+        ground = None
+        if training and not read.is_sample:
+            ground = TrainingGround(training, index, map_file.grid, sources[index] if sources else None)
         if placed is None:
             parts.append(Compared(Tally.pooled([]), Counter(), np.empty(0, int)))
         elif read.unit == "point":
@@ -190,19 +204,17 @@ def _cautions(tally: Tally, left_out: Counter[str], split_sample: bool) -> tuple
     return tuple(text for text, holds in said.items() if holds)
 
 
-def _estimated(
-    map_file: MapFile, read: Reference, options: AssessOptions, training: Samples | None
-) -> Assessment:
-    labels, (rows, cols) = read.joined.labels, read.placed[0]
-    if training and unit_name(training.outlines) == "point":
-        trained = values_at(TrainingGround(training, 0, map_file).read, map_file.tiling(), rows, cols) == 1
-        if trained.mean() > 0.5:  # no accident of the draw: these are the training points themselves
-            return _agreement([map_file], replace(read, is_sample=False), options, training)
-    plain = _agreement([map_file], read, options, None)
-    if not plain.mapped_pixels.any():
-        return plain
-    positions = np.full(NO_CLASS + 1, -1)  # its last entry serves both nodata and outside
+def _is_training(read: Reference, map_file: MapFile, training: Samples) -> bool:
+    """Whether most points of a sample are training points, which is no accident of the draw."""
+    if unit_name(training.outlines) != "point" or read.placed[0] is None:
+        return False
+    ground = TrainingGround(training, 0, map_file.grid)
+    return bool(np.mean(values_at(ground.read, map_file.tiling(), *read.placed[0]) == 1) > 0.5)
+
+
+def _points(read: Reference, map_file: MapFile) -> Points:
+    labels, positions = read.joined.labels, np.full(NO_CLASS + 1, -1)  # the last serves nodata and outside
     positions[: len(map_file.legend)] = read.joined.of_map
-    mapped = positions[values_at(map_file.read, map_file.tiling(), rows, cols)]
+    mapped = positions[values_at(map_file.read, map_file.tiling(), *read.placed[0])]
     stated = None if read.stated is None else read.stated.iloc[read.owners]
-    return adjusted(plain, Points(labels.name, mapped, labels.classes[read.owners], stated), options.design)
+    return Points(labels.name, mapped, labels.classes[read.owners], stated)

@@ -13,6 +13,7 @@ from rsclass.accuracy.matrix import Figures, ratio
 from rsclass.accuracy.result import Assessment
 from rsclass.config.assessment import ReportOptions, SaveOptions
 from rsclass.io.areas import pixel_size
+from rsclass.io.crs_titles import crs_title
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.grid import Grid
 from rsclass.io.map_file import MapFile, open_map
@@ -103,7 +104,7 @@ def _facts(
         "Sensor": stated("sensor"),
         "Scene date": stated("date"),
         "Pixel size": _distinct(_pixel(each.grid) for each in maps),
-        "Coordinate system": _distinct(_crs(each.grid) for each in maps),
+        "Coordinate system": _distinct(crs_title(each.grid.crs) for each in maps if each.grid.crs),
         "Reference": options.reference_source or (assessment.source and file_name(assessment.source)),
     }
 
@@ -116,16 +117,3 @@ def _pixel(grid: Grid) -> str:
     return " \N{MULTIPLICATION SIGN} ".join(
         dict.fromkeys(f"{float(f'{side:.3g}'):g} m" for side in pixel_size(grid) or ())
     )
-
-
-def _crs(grid: Grid) -> str | None:
-    if not grid.crs:
-        return None
-    name, code = grid.crs.to_wkt().split('"')[1], grid.crs.to_epsg(confidence_threshold=100)
-    if name.lower() not in ("unknown", "unnamed"):
-        return f"{name} (EPSG:{code})" if code else name
-    terms = grid.crs.to_dict()
-    if terms.get("proj") != "utm":
-        return grid.crs.to_proj4()
-    earth = terms.get("datum") or terms.get("ellps", "unnamed") + " ellipsoid"
-    return f"UTM zone {terms['zone']}{'S' if terms.get('south') else 'N'}, {earth}"

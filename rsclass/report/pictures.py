@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rsclass.io.scene import Scene
 
 LONGEST = 1200  # pixels; sharp across a printed page
+MIDDLE_GREY = 0.4
 COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"))
 
 
@@ -62,28 +63,38 @@ def view(map_file: MapFile, scene: Scene | None) -> View:
 
 
 def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple[str, tuple[str, ...]]:
-    """Three bands, each stretched between its 1st and 99th percentile, on the map's picture."""
-    names = [name.lower() for name in scene.info.bands]
-    known = [[names.index(name) for name in bands] for bands in COMPOSITES if {*bands} <= {*names}]
-    # Bands mostly come by rising wavelength, unless there are just the three of a colour picture.
-    step = max(len(names) // 15, 1)
-    guess = (
-        [0, 0, 0]
-        if len(names) < 3
-        else [0, 1, 2]
-        if len(names) == 3
-        else [3 * step - 1, 2 * step - 1, step - 1]
-    )
-    bands = known[0] if known else guess
+    bands = _color_bands([name.lower() for name in scene.info.bands])
     values, valid = scene.picture(LONGEST)
     colors = np.full((3, *valid.shape), 255, np.uint8)
-    for color, band in zip(colors, bands if valid.any() else (), strict=False):
-        pixels = values[band][valid]
-        low, high = np.percentile(pixels[:: len(pixels) // 50_000 + 1], (1, 99)).tolist()
-        color[valid] = 255 * np.clip((pixels - low) / (high - low or 1), 0, 1) ** 0.85
+    if valid.any():
+        for color, pixels in zip(colors, _stretched([values[band][valid] for band in bands]), strict=True):
+            color[valid] = pixels
     colors = laid_over(colors, scene.grid, map_file.grid, shape, scene.info.name)
     picture = Image.merge("RGB", [Image.fromarray(color) for color in colors])
     return _uri(picture, "jpeg", quality=85, subsampling=0), tuple(scene.info.bands[band] for band in bands)
+
+
+def _color_bands(names: list[str]) -> list[int]:
+    """The bands to show as red, green and blue."""
+    for bands in COMPOSITES:
+        if {*bands} <= {*names}:
+            return [names.index(name) for name in bands]
+    if len(names) <= 3:
+        return [0, 1, 2] if len(names) == 3 else [0, 0, 0]
+    # More bands than a colour picture has mostly come by rising wavelength, in fine steps if they are many.
+    step = max(len(names) // 15, 1)
+    return [3 * step - 1, 2 * step - 1, step - 1]
+
+
+def _stretched(bands: list[np.ndarray]) -> list[np.ndarray]:
+    """0 to 255 between the 1st and 99th percentile, brightened where cloud would leave the land dark."""
+    low, middle, high = np.percentile(
+        [band[:: len(band) // 50_000 + 1] for band in bands], (1, 50, 99), axis=1
+    )
+    ranges = np.where(high > low, high - low, 1)
+    gamma = float(np.log(MIDDLE_GREY) / np.log(np.clip(np.mean((middle - low) / ranges), 0.05, MIDDLE_GREY)))
+    limits = zip(bands, low.tolist(), ranges.tolist(), strict=True)
+    return [255 * np.clip((band - start) / size, 0, 1) ** gamma for band, start, size in limits]
 
 
 def _uri(picture: Image.Image, kind: str, **settings: Any) -> str:

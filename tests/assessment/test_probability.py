@@ -93,6 +93,11 @@ def test_a_point_whose_stratum_was_edited_is_refused(drawn, value, fault):
         rsclass.assess(path, frame)
 
 
+def test_stratum_areas_in_another_unit_are_warned_of(drawn, caplog):
+    rsclass.assess(drawn[0], drawn[1].assign(stratum_ha=drawn[1]["stratum_ha"] * 2.471))
+    assert "add up to 247.1% of the mapped area" in caplog.text
+
+
 def test_strata_that_are_not_the_maps_classes_need_their_areas(drawn, tmp_path):
     revised = write_map(tmp_path / "revised.tif", TRUTH)
     with pytest.raises(InputError, match="Add a field stratum_ha"):

@@ -60,6 +60,11 @@ def test_a_class_missing_from_either_side_has_a_row_a_column_and_nulls(stripes, 
     assert "--class-weight" not in caplog.text
 
 
+def test_codes_that_mean_other_classes_are_warned_of(stripes, caplog):
+    rsclass.assess(stripes, points([0] * 3, [0, 30, 60], [2, 3, 1]))
+    assert "no better than chance" in caplog.text
+
+
 def test_when_nothing_joins_both_lists_are_shown(stripes):
     with pytest.raises(InputError, match=r"'Acker', 'Wald'.*'1 crop', '2 forest', '3 water'.*--recode"):
         rsclass.assess(stripes, points([0, 0], [5, 40], ["Acker", "Wald"]))
@@ -136,6 +141,11 @@ class TestInARun:
         result = assess_maps([stripes], striped_labels(), AssessOptions(), training)
         assert result.as_dict()["overall_accuracy"] is None
         assert "nothing is left" in caplog.text
+
+    def test_so_does_a_training_raster(self, scene, stripes):
+        training = rsclass.extract_samples(scene, stripes, max_samples=30)
+        result = assess_maps([stripes], stripes, AssessOptions(), training, [stripes])
+        assert (result.matrix.sum(), result.left_out["training"]) == (0, 5400)
 
     def test_no_point_of_a_probability_sample_is_dropped(self, scene, stripes):
         training = rsclass.extract_samples(scene, striped_labels())
