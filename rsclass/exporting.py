@@ -6,12 +6,13 @@ from typing import Any
 
 from rsclass.config.export import ExportJob
 from rsclass.errors import InputError
-from rsclass.io.areas import MAPPED_AREA, MappedAreas, mapped_areas
+from rsclass.io.areas import MappedAreas, mapped_areas
 from rsclass.io.gdal import gdal_settings, shown
 from rsclass.io.map_file import MapFile, open_map
 from rsclass.io.outputs import PathLike, check_output, staged
 from rsclass.io.tables import write_csv
 from rsclass.legend import Legend
+from rsclass.phrases import MAPPED_AREA
 
 DEFAULT_TITLE = "Land cover"
 

@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from rsclass.accuracy.separability import jeffries_matusita, verdict
 from rsclass.accuracy.summary import aligned
-from rsclass.accuracy.wording import counted, decimal
+from rsclass.accuracy.wording import decimal
 from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry
 from rsclass.io.extraction import open_scenes, survey_scenes, training_fault
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.scene import Scene
+from rsclass.phrases import counted
 from rsclass.samples import Samples
 from rsclass.tiling import Tile
 

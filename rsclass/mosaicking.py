@@ -11,7 +11,6 @@ import numpy as np
 
 from rsclass.config.mosaic import MosaicJob
 from rsclass.errors import InputError
-from rsclass.io.cog import overlap
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.grid import Grid
 from rsclass.io.map_file import NO_CLASS, MapFile, looked_up, open_map
@@ -152,7 +151,7 @@ def _join(tile: Tile, pieces: Iterable[_Piece], legend: Legend, rule: str) -> np
     doubtful = names.index(UNCLASSIFIED.casefold()) if UNCLASSIFIED.casefold() in names else NO_CLASS
     layers = []
     for piece in pieces:
-        if part := overlap(tile, piece.extent):
+        if part := tile.overlap(piece.extent):
             layers.append(np.full(tile.shape, NO_CLASS, np.uint8))
             layers[-1][part.within(tile)] = looked_up(piece.positions, piece.source.read(part))
     if len(layers) == 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rsclass.accuracy import design
 from rsclass.accuracy.summary import aligned
-from rsclass.accuracy.wording import MAPPED_AREA, amount, counted
+from rsclass.accuracy.wording import amount
 from rsclass.config.assessment import SampleOptions
 from rsclass.errors import InputError
 from rsclass.io.areas import M2_PER_HA, MappedAreas, mapped_areas, pixel_areas
@@ -19,6 +19,7 @@ from rsclass.io.outputs import PathLike, check_output, staged
 from rsclass.io.sample_points import REFERENCE, check_format, write_sample
 from rsclass.legend import Legend
 from rsclass.parallel import thread_map
+from rsclass.phrases import MAPPED_AREA, counted
 from rsclass.progress import track
 
 log = logging.getLogger(__name__)

@@ -30,6 +30,13 @@ class Tile:
         right = min(self.col + self.width + margin, shape[1])
         return Tile(row, col, bottom - row, right - col)
 
+    def overlap(self, other: "Tile") -> "Tile | None":
+        """The pixels that two tiles share, if any."""
+        (top, bottom), (left, right) = (
+            (max(a[0], b[0]), min(a[1], b[1])) for a, b in zip(self.ranges, other.ranges, strict=True)
+        )
+        return Tile(top, left, bottom - top, right - left) if top < bottom and left < right else None
+
     def within(self, outer: "Tile") -> tuple[slice, slice]:
         """The slices that cut this tile out of an array that covers ``outer``."""
         row, col = self.row - outer.row, self.col - outer.col

@@ -1,6 +1,8 @@
 """The jobs in a row: from a scene and its labels to a folder of results."""
 
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from rsclass import __version__, assessment
 from rsclass.accuracy.result import Assessment
 from rsclass.config.assessment import AssessOptions, ReferenceOptions
 from rsclass.config.files import read_config, with_paths, write_config
+from rsclass.config.labels import LabelledScenes
 from rsclass.config.training import TrainJob
 from rsclass.config.workflow import RunJob
 from rsclass.errors import InputError
@@ -24,13 +27,13 @@ from rsclass.io.tables import write_legend
 from rsclass.mapping import LAYERS, write_map
 from rsclass.model import Model
 from rsclass.probing import at_pixels
-from rsclass.report import client
+from rsclass.report import client, diagnostics
 from rsclass.samples import Samples
 from rsclass.tile_mapper import ModelLabeller, TileMapper
 from rsclass.training import Training, train_and_validate
 
 _MAPS = ("map.tif", "map_scene[0-9]*.tif", *(f"map_{layer}.tif" for layer in LAYERS))
-FILES = (*_MAPS, "legend.csv", "model.npz", "run.toml", *client.FILES)
+FILES = (*_MAPS, "legend.csv", "model.npz", "run.toml", *client.FILES, *diagnostics.FILES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +60,8 @@ def run(
     Parameters
     ----------
     scene
-        A raster (path, URL or open dataset), a list of band files, or a product folder.
+        A raster (path, URL or open dataset), a list of band files, or a product folder. For several scenes,
+        a list of mappings, as in `rsclass.extract_samples`.
     labels
         Training polygons or points (a file or GeoDataFrame), or a label raster.
     output
@@ -67,7 +71,9 @@ def run(
     **options
         Those of ``rsclass run``, as in docs/reference.md.
     """
-    given = {"scene": scene, "labels": labels, "output": output}
+    given = {"labels": labels, "output": output}
+    if scene is not None:
+        given |= LabelledScenes.of(scene, labels).part(LabelledScenes)
     options |= {name: value for name, value in given.items() if value is not None}
     return run_job(RunJob.parse((read_config(config, RunJob) if config else {}) | options))
 
@@ -82,8 +88,12 @@ def train_to_file(job: TrainJob) -> Model:
 
 
 def run_job(job: RunJob) -> Run:
-    _check_reference(job)
-    with staged_folder(job.output, FILES, job.overwrite, _inputs(job)) as folder, _samples(job) as samples:
+    with (
+        staged_folder(job.output, FILES, job.overwrite, _inputs(job)) as folder,
+        _recorded_warnings() as warnings,
+        _samples(job) as samples,
+    ):
+        _check_reference(job, samples)
         training = train_and_validate(samples, job)
         training.model.save(folder / "model.npz")
         names = ["map.tif", *(f"map_scene{number + 1}.tif" for number in range(1, len(samples.scenes)))]
@@ -98,17 +108,40 @@ def run_job(job: RunJob) -> Run:
                     samples, mapped, training.data.scored, maps, job.threads
                 )
             else:
-                result = assessment.assess_maps(maps, job.reference, _reference_options(job), samples)
+                labels = [job.labels if entry.labels is None else entry.labels for entry in job.entries()]
+                result = assessment.assess_maps(maps, job.reference, _reference_options(job), samples, labels)
             write_legend(folder / "legend.csv", maps[0].legend)
             client.write_assessment(folder, result, maps, samples.scenes, job)
+        settings = with_paths(
+            _values(job), RunJob, lambda source: os.path.basename(shown(source).rstrip("/\\"))
+        )
+        diagnostics.write_diagnostics(folder, samples, training, warnings, settings)
         _write_settings(folder / "run.toml", job, training.model)
     return Run(Path(job.output), tuple(Path(job.output) / name for name in names), training.model, result)
 
 
 @contextmanager
+def _recorded_warnings() -> Iterator[list[str]]:
+    logger, warnings = logging.getLogger("rsclass"), []
+    unheard = not logger.hasHandlers()
+
+    class Recorder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warnings.append(record.getMessage())
+            if unheard and logging.lastResort:  # which would have shown it, but for this handler
+                logging.lastResort.handle(record)
+
+    logger.addHandler(recorder := Recorder(logging.WARNING))
+    try:
+        yield warnings
+    finally:
+        logger.removeHandler(recorder)
+
+
+@contextmanager
 def _samples(job: TrainJob) -> Iterator[Samples]:
     with gdal_settings(), ExitStack() as stack:
-        samples = extract_scenes(job.entries, job.labels, job)
+        samples = extract_scenes(job.entries(), job.labels, job)
         for scene in samples.scenes:
             stack.enter_context(scene)
         yield samples
@@ -126,12 +159,16 @@ def _values(job: TrainJob) -> dict[str, Any]:
     return values | {"scenes": [entry.part(type(entry)) for entry in job.scenes]}
 
 
-def _check_reference(job: RunJob) -> None:
+def _check_reference(job: RunJob, samples: Samples) -> None:
     """A slip in the reference should not cost a whole run."""
     if job.reference is not None:
-        from rsclass.io.labels import open_labels
-
-        open_labels(job.reference, _reference_options(job))
+        grids, legend = [scene.grid for scene in samples.scenes], samples.legend
+        try:
+            assessment.open_reference(
+                job.reference, grids, legend.merged()[0], _reference_options(job), legend
+            )
+        except InputError as error:
+            raise InputError(re.sub("--(field|layer)", r"--reference-\1", str(error))) from None
     elif job.design or job.recode or job.reference_field or job.reference_layer:
         raise InputError(
             "--design, --recode, --reference-field and --reference-layer describe a --reference. Give one."

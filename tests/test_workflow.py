@@ -167,9 +167,12 @@ def test_real_scenes_run_with_no_option_but_the_field(data, tmp_path, name):
     assert 0.65 < figure <= (0.965 if name == "Gewata" else 1)
 
 
-def test_gewata_with_classes_dealt_at_random_reports_about_chance(data, tmp_path):
+def test_gewata_with_classes_dealt_at_random_reports_about_chance(data):
     labels = gpd.read_file(SCENES["Gewata"].labels)
-    labels["Class"] = np.random.default_rng(0).permutation(labels["Class"])
-    assert (
-        rsclass.run(SCENES["Gewata"].files, labels, tmp_path, field="Class").assessment.overall_accuracy < 0.5
-    )
+    figures = []
+    for seed in range(4):  # sixteen polygons make one deal a noisy figure
+        labels["Class"] = np.random.default_rng(seed).permutation(labels["Class"])
+        samples = rsclass.extract_samples(SCENES["Gewata"].files, labels, field="Class", max_samples=1500)
+        training = train_and_validate(samples, TrainOptions())
+        figures.append((training.held_out == samples.class_index).mean())
+    assert np.mean(figures) < 0.5

@@ -11,6 +11,7 @@ from rsclass.accuracy import wording
 from rsclass.accuracy.estimates import Estimates
 from rsclass.accuracy.intervals import Interval, Intervals
 from rsclass.accuracy.matrix import Figures
+from rsclass.phrases import MAPPED_AREA
 
 if TYPE_CHECKING:
     from rsclass.accuracy.result import Assessment
@@ -36,7 +37,7 @@ def record(result: Assessment) -> dict[str, Any]:
         values["estimates"] = _estimates(result.estimates, wording.area_unit(result))
         values["unweighted"] = _figures(Figures.of(result.matrix))
     values["mapped_area"] = {
-        "note": wording.MAPPED_AREA,
+        "note": MAPPED_AREA,
         "pixels": result.mapped_pixels,
         "ha": result.mapped_ha,
     }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rsclass.accuracy import wording
 from rsclass.accuracy.matrix import Figures
 from rsclass.accuracy.wording import amount, decimal, percent, span
+from rsclass.phrases import MAPPED_AREA
 
 if TYPE_CHECKING:
     from rsclass.accuracy.result import Assessment
@@ -53,7 +54,7 @@ def _classes(result: Assessment) -> list[str]:
     if estimates := result.estimates:
         columns.append([f"adjusted area ({unit})", *map(amount, estimates.areas)])
         columns.append(["95% interval", *(span(each, area=True) for each in estimates.area_intervals)])
-    columns.append([f"{wording.MAPPED_AREA} ({unit})", *map(amount, result.mapped_area)])
+    columns.append([f"{MAPPED_AREA} ({unit})", *map(amount, result.mapped_area)])
     return aligned(list(zip(*columns, strict=True)), wording.remarks(result))
 
 

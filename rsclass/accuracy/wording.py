@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from math import isnan
 from typing import TYPE_CHECKING, Literal
 
@@ -10,13 +9,13 @@ import numpy as np
 
 from rsclass.accuracy.intervals import Interval
 from rsclass.legend import UNCLASSIFIED
+from rsclass.phrases import counted, listed
 
 if TYPE_CHECKING:
     from rsclass.accuracy.result import Assessment
 
 Kind = Literal["held-out", "reference", "probability-sample"]
 
-MAPPED_AREA = "mapped area, not corrected for error"
 RARELY_FOUND = 0.15  # a producer's accuracy under this earns a warning
 CHANCE = 0.05  # and so does a kappa under this
 
@@ -42,16 +41,6 @@ LEFT_OUT = {
     "blank": ("reference feature", "with no class"),
     "not_held_out": ("training pixel", "that could not be held out"),
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * int(count != 1)
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Quoted names with commas, cut short if there are many."""
-    quoted = [f"'{name}'" for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
 
 
 def percent(share: float) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.accuracy.wording import listed
 from rsclass.errors import InputError
 from rsclass.io.csv_input import read_table
 from rsclass.io.labelling.class_names import Described, class_value
@@ -16,6 +15,7 @@ from rsclass.io.labels import Labels
 from rsclass.io.tables import from_text
 from rsclass.legend import MAX_CLASSES, LandClass, Legend
 from rsclass.palette import default_colors
+from rsclass.phrases import listed
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,11 @@ import numpy as np
 from rsclass.accuracy.estimates import Strata, estimate
 from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.result import Assessment
-from rsclass.accuracy.wording import counted, listed, percent
+from rsclass.accuracy.wording import percent
 from rsclass.errors import InputError
 from rsclass.io.areas import FACE_VALUE_TOLERANCE
 from rsclass.io.sample_points import HECTARES, PIXELS, STRATUM
+from rsclass.phrases import counted, listed
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, PositiveFloat, model_validator
 
-from rsclass.config.base import Many, OutputOptions, SeedOptions, Source, Sources, ThreadOptions, option
-from rsclass.config.labels import ExtractOptions, SceneEntry
+from rsclass.config.base import Many, OutputOptions, SeedOptions, ThreadOptions, option
+from rsclass.config.labels import ExtractOptions, LabelledScenes
 
 
 def _odd(size: int | None) -> int | None:
@@ -26,16 +26,6 @@ def _class_weights(value: Any) -> Any:
 
 def _index_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip().lower() for each in names for name in each.split(",")))
-
-
-def _entry(value: Any) -> Any:
-    return (
-        SceneEntry.parse(value)
-        if isinstance(value, dict)
-        else value
-        if isinstance(value, SceneEntry)
-        else {"scene": value}
-    )
 
 
 Window = Annotated[int | None, AfterValidator(_odd)]
@@ -78,25 +68,5 @@ class TrainOptions(SeedOptions, ThreadOptions):
         return self
 
 
-class TrainingInputs(ExtractOptions):
-    scene: Sources = option((), "A raster, band files in order, or a product folder.")
-    scenes: Many[Annotated[SceneEntry, BeforeValidator(_entry)]] = option(
-        (), "A whole scene to train on. Repeatable.", cli={"flags": ["--scene"], "metavar": "PATH"}
-    )
-    labels: Source = option(None, "Training polygons, points or a label raster.")
-
-    @property
-    def entries(self) -> list[SceneEntry]:
-        return [SceneEntry(scene=self.scene), *self.scenes] if self.scene else list(self.scenes)
-
-    @model_validator(mode="after")
-    def _has_inputs(self) -> Self:
-        if not self.entries:
-            raise ValueError("No scene was given. Name a raster, band files or a product folder")
-        if self.labels is None and any(entry.labels is None for entry in self.entries):
-            raise ValueError("No labels were given. Name the training polygons with --labels")
-        return self
-
-
-class TrainJob(OutputOptions, TrainingInputs, TrainOptions):
+class TrainJob(OutputOptions, LabelledScenes, ExtractOptions, TrainOptions):
     pass

@@ -15,7 +15,6 @@ from rsclass.progress import track
 from rsclass.tiling import Tile
 
 M2_PER_HA = 10_000
-MAPPED_AREA = "mapped area, not corrected for error"
 # A projection that is this near to true all over the map, as UTM is, counts at face value: a 30 m pixel is
 # then 0.09 ha, as it is in every other program.
 FACE_VALUE_TOLERANCE = 0.005

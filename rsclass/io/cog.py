@@ -62,7 +62,7 @@ class CogWriter:
         spans = (range(start // BLOCK, -(-stop // BLOCK)) for start, stop in tile.ranges)
         for row, col in product(*spans):
             block = tiling[row * tiling.across + col]
-            key, part = (level, block), overlap(tile, block)
+            key, part = (level, block), tile.overlap(block)
             assert part
             if key not in self._filling:
                 self._filling[key] = np.full((BLOCK, BLOCK), self._pixels.missing)
@@ -122,11 +122,3 @@ def cog_writer(
             writer.assemble(path, tags)
         finally:
             writer.pool.shutdown(cancel_futures=True)
-
-
-def overlap(first: Tile, second: Tile) -> Tile | None:
-    """The pixels that two tiles share, if any."""
-    (top, bottom), (left, right) = (
-        (max(a[0], b[0]), min(a[1], b[1])) for a, b in zip(first.ranges, second.ranges, strict=True)
-    )
-    return Tile(top, left, bottom - top, right - left) if top < bottom and left < right else None

@@ -10,11 +10,11 @@ from rsclass.io.gdal import gdal_settings
 from rsclass.io.labelling.class_names import Described, build_legend, listed_as
 from rsclass.io.labelling.collecting import collect_samples
 from rsclass.io.labelling.legend_file import read_legend
-from rsclass.io.labelling.phrases import some
 from rsclass.io.labels import Labels, open_labels
 from rsclass.io.pixels import place
 from rsclass.io.placement import check_crs
 from rsclass.io.scene import Scene, open_scene
+from rsclass.phrases import listing
 from rsclass.samples import Samples
 
 log = logging.getLogger(__name__)
@@ -119,8 +119,8 @@ def _open_files(
     unlisted = list(dict.fromkeys(entry.title for entry in found if not listed_as(entry, listed)))
     if listed and not any(listed_as(entry, listed) for entry in found):
         raise InputError(
-            f"The legend lists {some([entry.title for entry in listed])}, but the classes of "
-            f"{files[keys[0]].name} are {some(unlisted)}. Check the legend and --field."
+            f"The legend lists {listing([entry.title for entry in listed])}, but the classes of "
+            f"{files[keys[0]].name} are {listing(unlisted)}. Check the legend and --field."
         )
-    notes = [f"Not in the legend, so given defaults: {some(unlisted)}."] if listed and unlisted else []
+    notes = [f"Not in the legend, so given defaults: {listing(unlisted)}."] if listed and unlisted else []
     return [files[key] for key in keys], notes

@@ -17,10 +17,10 @@ from rsclass.io.gdal import open_raster, shown
 from rsclass.io.grid import parse_crs
 from rsclass.io.labelling.class_field import class_field, field_examples
 from rsclass.io.labelling.class_names import Described, build_legend, found_classes
-from rsclass.io.labelling.phrases import counted, some
 from rsclass.io.map_file import MapFile, open_map
 from rsclass.io.vectors import is_raster, read_vectors, vector_layers
 from rsclass.legend import MAX_CLASSES, Legend
+from rsclass.phrases import counted, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_cl
         frame, values = _layers_as_classes(source, layers, options)
         field = None
         notes.append(
-            f"The layers of {name} are taken as classes: {some(layers)}. If they are not, use --layer."
+            f"The layers of {name} are taken as classes: {listing(layers)}. If they are not, use --layer."
         )
     else:
         frame = read_vectors(source, options.layer, options.labels_crs)
@@ -112,7 +112,7 @@ def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_cl
 
 def features(frame: gpd.GeoDataFrame, chosen: np.ndarray) -> str:
     """Some rows as a message names them, such as ``2 features (id 4, 7)``."""
-    return f"{counted(int(chosen.sum()), 'feature')} (id {some(frame.index[chosen])})"
+    return f"{counted(int(chosen.sum()), 'feature')} (id {listing(frame.index[chosen])})"
 
 
 def _shapeless(frame: gpd.GeoDataFrame) -> np.ndarray:

@@ -11,12 +11,13 @@ import pyproj
 import shapely
 from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
-from rsclass.io.areas import M2_PER_HA, MAPPED_AREA
+from rsclass.io.areas import M2_PER_HA
 from rsclass.io.map_file import MapFile
 from rsclass.io.outputs import unwritable
 from rsclass.io.placement import transformed
 from rsclass.io.regridding import near_longitude, require_location
 from rsclass.io.tracing import Patches, trace_patches
+from rsclass.phrases import MAPPED_AREA
 
 log = logging.getLogger(__name__)
 

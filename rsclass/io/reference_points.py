@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from rsclass.errors import InputError
-from rsclass.io.grid import Grid
-from rsclass.io.placement import applied, box_around, on_grid, to_grid, transformed
+from rsclass.io.grid import Grid, applied
+from rsclass.io.placement import box_around, on_grid, to_grid, transformed
 from rsclass.progress import track
 from rsclass.tiling import Tile, Tiling
 

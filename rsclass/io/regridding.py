@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyproj
@@ -11,7 +10,7 @@ from rasterio.crs import CRS
 
 from rsclass.errors import InputError
 from rsclass.io.areas import interpolated, is_located
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, applied
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.tiling import Tile, Tiling
 
@@ -41,7 +40,7 @@ class Regridded:
         """The pixels of the other grid that hold the map."""
         grid = self.map_file.grid
         cols, rows = np.meshgrid(np.linspace(0, grid.width, 65), np.linspace(0, grid.height, 65))
-        x, y = moved(grid.transform, cols, rows)
+        x, y = applied(grid.transform, cols, rows)
         if self._projector:
             x, y = self._projector.transform(x, y, direction="INVERSE")
         placed = np.isfinite(x) & np.isfinite(y)
@@ -52,7 +51,7 @@ class Regridded:
         x, y = x[placed], y[placed]
         if self._projector:
             x = _unwrapped(x, self._target)
-        cols, rows = moved(~self._target.transform, x, y)
+        cols, rows = applied(~self._target.transform, x, y)
         top, left = (math.floor(values.min() + _SLACK) for values in (rows, cols))
         bottom, right = (math.ceil(values.max() - _SLACK) for values in (rows, cols))
         return Tile(top, left, max(bottom - top, 1), max(right - left, 1))
@@ -96,18 +95,13 @@ class Regridded:
 
     def _projected(self, rows: np.ndarray, cols: np.ndarray) -> list[np.ndarray]:
         grid = self.map_file.grid
-        x, y = moved(self._target.transform, *np.meshgrid(cols + 0.5, rows + 0.5))
+        x, y = applied(self._target.transform, *np.meshgrid(cols + 0.5, rows + 0.5))
         with np.errstate(invalid="ignore"):
             if self._projector:
                 x, y = self._projector.transform(x, y)
                 x = _unwrapped(x, grid)
             # A centre exactly on an edge would otherwise fall to either side, by rounding.
-            return [places + 1e-6 for places in reversed(moved(~grid.transform, x, y))]
-
-
-def moved(transform: Any, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An affine ``transform`` on arrays of coordinates, which it takes although its annotations do not."""
-    return transform * (x, y)
+            return [places + 1e-6 for places in reversed(applied(~grid.transform, x, y))]
 
 
 def near_longitude(longitudes: np.ndarray, centre: float) -> np.ndarray:
@@ -128,7 +122,7 @@ def covering_grid(maps: Sequence[MapFile], crs: str | None = None, resolution: f
     transform, target = first.transform, first.crs if crs is None else _parsed(crs)
     if target != first.crs or resolution is not None:
         cols, rows = np.array([0, 1, 0]) + first.width / 2, np.array([0, 0, 1]) + first.height / 2
-        x, y = _projector(first.crs, target, maps[0].name).transform(*moved(transform, cols, rows))
+        x, y = _projector(first.crs, target, maps[0].name).transform(*applied(transform, cols, rows))
         if not np.isfinite([x, y]).all():
             raise InputError(f"{maps[0].name} lies outside {crs}. Choose another with --crs.")
         area = abs((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0]))

@@ -11,9 +11,8 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rsclass.errors import InputError, OutputError
 from rsclass.io.areas import MappedAreas
 from rsclass.io.csv_input import column_key
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, applied
 from rsclass.io.outputs import PathLike, unwritable
-from rsclass.io.placement import applied
 from rsclass.io.tables import write_csv
 
 # At most ten characters, so that a shapefile keeps them.

@@ -12,9 +12,8 @@ from rasterio.crs import CRS
 from rasterio.io import MemoryFile
 from rasterio.warp import transform
 
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, applied
 from rsclass.io.outputs import unwritable
-from rsclass.io.placement import applied
 
 NOTICE = "Simulated by rsclass. It shows no real place."
 UTM_ZONE = 44

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 from rasterio.transform import from_bounds
 
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, applied
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.io.map_legend import color_table, xml_text
-from rsclass.io.regridding import Regridded, covering_grid, moved
+from rsclass.io.regridding import Regridded, covering_grid
 from rsclass.legend import Legend
 from rsclass.progress import track
 from rsclass.tiling import Tile, Tiling
@@ -39,7 +39,9 @@ def write_kmz(path: Path, map_file: MapFile, title: str) -> None:
     # Degrees are not square on the ground, so the pixels are made finer than the map's where there is room.
     scale = min(OVERLAY_PIXELS / max(grid.shape), 4)
     shape = max(round(grid.height * scale), 1), max(round(grid.width * scale), 1)
-    xs, ys = moved(grid.transform, np.array([0, 0, 1, 1]) * grid.width, np.array([0, 1, 0, 1]) * grid.height)
+    xs, ys = applied(
+        grid.transform, np.array([0, 0, 1, 1]) * grid.width, np.array([0, 1, 0, 1]) * grid.height
+    )
     box = {"north": ys.max(), "south": ys.min(), "east": xs.max(), "west": xs.min()}
     transform = from_bounds(box["west"], box["south"], box["east"], box["north"], shape[1], shape[0])
     source, index = Regridded(map_file, Grid(*shape, transform, grid.crs)), np.empty(shape, np.uint8)

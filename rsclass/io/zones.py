@@ -13,7 +13,6 @@ from rasterio.features import rasterize
 
 from rsclass.errors import InputError
 from rsclass.io.areas import MappedAreas, pixel_areas, tally, totalled
-from rsclass.io.cog import overlap
 from rsclass.io.gdal import shown
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.io.placement import transformed
@@ -51,7 +50,7 @@ def zone_areas(
         index = map_file.read(tile)
         clipped = shapely.clip_by_rect(outlines[near], left, top, right, bottom)
         for number, outline in zip(near, clipped, strict=True):
-            if outline.area > 0 and (part := overlap(tile, _around(outline))):
+            if outline.area > 0 and (part := tile.overlap(_around(outline))):
                 inside = np.where(burnt([outline], part), index[part.within(tile)], NO_CLASS)
                 totals[number] += tally(inside, pixel_areas(map_file.grid, part), classes)
     if empty := [name for name, total in zip(zones, totals, strict=True) if not total.any()]:

@@ -14,7 +14,7 @@ def summary(model: Model) -> str:
     ]
     tuned = f" ({' and '.join(chosen.tuned)} tuned on whole-polygon folds)" if chosen.tuned else ""
     lines += ["", f"Model: {_classifier(model)}{tuned}, on {len(model.recipe.names)} features."]
-    return "\n".join([*lines, _reduction(model)])
+    return "\n".join([*lines, reduction(model)])
 
 
 def method(model: Model) -> str:
@@ -49,7 +49,8 @@ def _classifier(model: Model, short: bool = True) -> str:
     return f"a support vector machine{planes} ({kernel} kernel, {values})"
 
 
-def _reduction(model: Model) -> str:
+def reduction(model: Model) -> str:
+    """How many samples the reduction kept and the repair needed."""
     made, chosen = model.provenance, model.parameters
     total = sum(made.samples.values())
     if chosen.classifier == "nearest-seed":

@@ -17,10 +17,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.transforms import Affine2D
 
-from rsclass.io.areas import MAPPED_AREA, is_located, mapped_areas, pixel_size, scale_bar
+from rsclass.io.areas import is_located, mapped_areas, pixel_size, scale_bar
 from rsclass.io.grid import Grid
 from rsclass.io.map_file import MapFile
 from rsclass.io.map_legend import color_table
+from rsclass.phrases import MAPPED_AREA
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rsclass import __version__
 from rsclass.accuracy import wording
+from rsclass.phrases import MAPPED_AREA, counted
 
 
 @cache
@@ -25,11 +26,11 @@ def _environment() -> Environment:
         "decimal": wording.decimal,
         "amount": wording.amount,
         "span": wording.span,
-        "counted": wording.counted,
+        "counted": counted,
         "css": lambda share: f"{share:.2%}",
     }
     environment.tests["finite"] = isfinite
-    environment.globals |= {"version": __version__, "zip": zip}
+    environment.globals |= {"version": __version__, "zip": zip, "mapped_area": MAPPED_AREA}
     return environment
 
 

@@ -8,6 +8,7 @@ from rsclass.accuracy.intervals import Interval
 from rsclass.accuracy.matrix import Figures
 from rsclass.accuracy.record import plain
 from rsclass.accuracy.result import Assessment
+from rsclass.phrases import MAPPED_AREA
 
 NAMES = ("confusion.csv", "accuracy.csv", "areas.csv", "strata.csv", "scenes.csv")
 
@@ -62,8 +63,8 @@ def _areas(result: Assessment) -> list[Sequence]:
             f"high95 ({unit})": [each.high for each in estimates.area_intervals],
             "remark": wording.remarks(result),
         }
-    columns[f"{wording.MAPPED_AREA} ({unit})"] = result.mapped_area
-    columns[f"{wording.MAPPED_AREA} (pixels)"] = result.mapped_pixels
+    columns[f"{MAPPED_AREA} ({unit})"] = result.mapped_area
+    columns[f"{MAPPED_AREA} (pixels)"] = result.mapped_pixels
     return _rows(columns)
 
 

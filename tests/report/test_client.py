@@ -3,7 +3,6 @@ import csv
 import io
 import json
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -31,24 +30,9 @@ def folder(cli, tmp_path_factory):
     return home / "out"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def page(browser, folder):
-    """The report in Chromium. It must need nothing but itself, and raise no error."""
-    page, requests, errors = browser.new_page(), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto((folder / "report.html").as_uri())
-    yield page
-    page.close()
-    assert ([url for url in requests if not url.startswith("data:")], errors) == ([page.url], [])
+def page(open_page, folder):
+    return open_page(folder / "report.html")
 
 
 def test_accuracy_json_and_confusion_csv_hold_the_same_matrix(folder):

@@ -15,6 +15,7 @@ from rsclass.io.gdal import is_dataset, open_raster, shown
 from rsclass.io.imagery import names
 from rsclass.io.imagery.headers import FAST_MARK, Header, read_header
 from rsclass.io.imagery.sensors import ANCILLARY, IKONOS, LISS3, SENSORS, Sensor
+from rsclass.phrases import listing
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +42,6 @@ class Delivery:
 def stem(source: Any) -> str:
     """The name of a file without its folder and extension."""
     return Path(shown(source)).stem
-
-
-def listing(items: Sequence[str], most: int = 8) -> str:
-    """Items for a message, cut short if they are many."""
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
 def discover(source: Any) -> Delivery:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rsclass.errors import InputError
-from rsclass.io.imagery.discovery import listing
 from rsclass.io.imagery.names import SPECTRAL, counts_only, key
 from rsclass.io.imagery.products import Product
 from rsclass.io.imagery.sensors import SENSORS
+from rsclass.phrases import listing
 from rsclass.samples import SceneInfo
 
 log = logging.getLogger(__name__)

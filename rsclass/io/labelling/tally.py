@@ -7,10 +7,10 @@ from enum import IntEnum
 import numpy as np
 import shapely
 
-from rsclass.io.labelling.phrases import counted, some
 from rsclass.io.labelling.rasterising import PlacedFeatures
 from rsclass.io.labels import features
 from rsclass.io.pixels import LabelledPixels, Placed
+from rsclass.phrases import counted, listing
 from rsclass.samples import ClassCount
 
 _WALL_TO_WALL = 0.9  # of the scene
@@ -110,6 +110,6 @@ def class_notes(counts: dict[str, ClassCount], kept: np.ndarray) -> list[str]:
         whole = [name for (name, count), n in zip(counts.items(), kept, strict=True) if count.pixels == n > 0]
         notes.append(
             f"Drew {kept.sum():,} of {total:,} labelled pixels, evenly over classes and polygons "
-            f"(--max-samples)." + f" Kept whole: {some(whole)}." * bool(whole)
+            f"(--max-samples)." + f" Kept whole: {listing(whole)}." * bool(whole)
         )
     return notes

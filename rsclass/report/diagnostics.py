@@ -1,0 +1,121 @@
+"""What the analyst gets: diagnostics.html, and the doubtful polygons to open in QGIS."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsclass.accuracy.doubtful import LEAST_SHARE, doubtful_polygons
+from rsclass.accuracy.separability import jeffries_matusita, verdict
+from rsclass.io.features_file import write_features
+from rsclass.learning.tuning import SAMPLES, SCORE
+from rsclass.model.text import reduction
+from rsclass.phrases import listing
+from rsclass.report.pages import write_page
+from rsclass.samples import Samples
+from rsclass.training import Training
+
+FILES = ("diagnostics.html", "doubtful.gpkg")
+LISTED = 25  # rows of a table that can grow without bound
+LIBRARIES = ("rsclass", "numpy", "numba", "rasterio", "geopandas", "shapely", "pyproj")
+
+
+def write_diagnostics(
+    folder: Path, samples: Samples, training: Training, warnings: Sequence[str], settings: Mapping[str, Any]
+) -> None:
+    """Write ``FILES`` straight into ``folder``, which the caller stages."""
+    doubtful = _doubtful(samples, training)
+    write_features(folder / FILES[1], doubtful)
+    model = training.model
+    write_page(
+        folder / FILES[0],
+        FILES[0],
+        title="Training diagnostics",
+        facts={"Scene": ", ".join(model.provenance.scenes), "Features": listing(model.recipe.names, 14)},
+        model=model,
+        warnings=list(dict.fromkeys(warnings)),
+        doubtful=doubtful.drop(columns="geometry").to_dict("records"),
+        least_share=LEAST_SHARE,
+        listed=LISTED,
+        signatures=_signatures(samples),
+        pairs=_separability(samples),
+        tuning=training.tuning,
+        tuning_samples=min(SAMPLES, len(samples)),
+        score=SCORE,
+        fold_choices=[training.tuning.best(fold) for fold in training.fold_models],
+        reduction=reduction(model),
+        classes=_classes(samples, training),
+        settings={name: _shown(value) for name, value in settings.items() if value not in (None, (), [])},
+        versions={"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+    )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "(" + ", ".join(f"{key}: {_shown(item)}" for key, item in value.items()) + ")"
+    return ", ".join(map(_shown, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _doubtful(samples: Samples, training: Training) -> Any:
+    """The doubtful features, with what the held-out models made of them. Merged classes count as one."""
+    legend, merges = samples.legend.merged()
+    positions, scored = np.array(merges), training.data.scored
+    found = doubtful_polygons(
+        samples.polygon[scored], positions[training.data.y[scored]], positions[training.held_out[scored]]
+    )
+    return samples.outlines.iloc[[each.polygon for each in found]].assign(
+        pixels=np.array([each.pixels for each in found], int),
+        contradicted=np.array([round(each.share, 3) for each in found], float),
+        taken_for=np.array([legend.names[each.rival] for each in found], object),
+    )
+
+
+def _signatures(samples: Samples) -> dict[str, Any]:
+    """Each class's median and quartiles in each band, as shares of the plot's height."""
+    X, index = samples.X, samples.class_index
+    curves = np.array(
+        [np.quantile(X[index == k], (0.25, 0.5, 0.75), axis=0) for k in range(len(samples.legend))]
+    )
+    # Beside a thermal band or heights, the other bands would be flat lines on a common scale.
+    spans = np.abs(curves).max(axis=(0, 1))
+    standardised = bool(
+        spans.max() > 12 * np.median(spans) or spans.max() > 40 * spans[spans > 0].min(initial=np.inf)
+    )
+    if standardised:
+        curves = (curves - X.mean(axis=0)) / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    span = float(np.ptp(curves)) or 1.0
+    step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(span / 6)) if s >= span / 6)
+    ticks = np.arange(np.floor(curves.min() / step), np.floor(curves.max() / step) + 2) * step
+    bands = samples.scenes[0].info.bands
+    places = (np.arange(len(bands)) + 0.5) / len(bands)
+    return {
+        "standardised": standardised,
+        "places": places,
+        "curves": (curves - ticks[0]) / np.ptp(ticks),
+        "ticks": [
+            (f"{tick:,.10g}", share) for tick, share in zip(ticks, np.linspace(0, 1, len(ticks)), strict=True)
+        ],
+        "bands": list(zip(bands, places, strict=True))[:: -(-len(bands) // 13)],
+    }
+
+
+def _separability(samples: Samples) -> list[tuple[str, str, float, str]]:
+    """The pairs of classes, the most alike first."""
+    distances, names = jeffries_matusita(samples.X, samples.y), samples.legend.names
+    pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: np.nan_to_num(distances[pair], nan=3))
+    return [(names[a], names[b], distances[a, b], verdict(distances[a, b])) for a, b in pairs]
+
+
+def _classes(samples: Samples, training: Training) -> list[tuple[Any, list[int]]]:
+    """For each class: features, groups, samples, and how many were kept, needed and support vectors."""
+    y, fit, count = training.data.y, training.final.fit, len(samples.legend)
+    groups = np.bincount(np.unique(samples.group * count + y) % count)
+    features = [samples.counts[name].features for name in samples.legend.names]
+    parts = [
+        np.bincount(y[rows], minlength=count) for rows in (slice(None), fit.kept, fit.needed, fit.support)
+    ]
+    return list(zip(samples.legend, np.column_stack([features, groups, *parts]).tolist(), strict=True))
