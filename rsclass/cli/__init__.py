@@ -1,10 +1,12 @@
 """The ``rsclass`` command: parsing and printing only."""
 
 from importlib import import_module
+from typing import Any
 
 import click
 
 from rsclass import __version__
+from rsclass.cli.stopping import stoppable
 
 # Each is the function of that name in the module of that name, imported only when it is asked for.
 COMMANDS = {
@@ -23,6 +25,10 @@ COMMANDS = {
 
 
 class _Commands(click.Group):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        with stoppable():
+            return super().__call__(*arguments, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -11,9 +11,10 @@ import click
 
 from rsclass import progress
 from rsclass.errors import RsclassError
+from rsclass.tidying import tidied
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress, TaskID
 
 BAR_DELAY = 0.5  # seconds; a step that ends sooner shows nothing
 LINE_INTERVAL = 5.0  # seconds between lines where stderr is a log rather than a terminal
@@ -26,26 +27,30 @@ class _Messages(logging.Handler):
 
 
 class _Steps:
-    """Shows long steps with the time left: a bar on a terminal, an occasional line elsewhere."""
+    """Shows long steps with the time left: bars on a terminal, an occasional line elsewhere.
+
+    Steps may nest, as a scene's tiles do in a batch.
+    """
 
     def __init__(self) -> None:
         self.started: dict[str, float] = {}
-        self.last_line = time.monotonic()
+        self.last_line: dict[str, float] = {}
         self.bars: Progress | None = None
+        self.rows: dict[str, TaskID] = {}
 
     def __call__(self, step: str, done: int, total: int) -> None:
         now = time.monotonic()
         if done == 0:
-            self.started[step] = now
+            self.started[step] = self.last_line[step] = now
             return
         elapsed = now - self.started[step]
         if done >= total:
-            self.close()
+            self._remove(step)
         elif sys.stderr.isatty():
             if elapsed > BAR_DELAY:
                 self._draw(step, done, total)
-        elif elapsed > BAR_DELAY and now - self.last_line > LINE_INTERVAL:
-            self.last_line = now
+        elif now - self.last_line[step] > LINE_INTERVAL:
+            self.last_line[step] = now
             print(
                 f"{step}: {done / total:.0%}, {elapsed * (total - done) / done:.0f} s left", file=sys.stderr
             )
@@ -57,14 +62,21 @@ class _Steps:
 
         if self.bars is None:
             self.bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            self.bars.add_task("")
             self.bars.start()
-        self.bars.update(self.bars.task_ids[0], description=escape(step), completed=done, total=total)
+        if step not in self.rows:
+            self.rows[step] = self.bars.add_task(escape(step))
+        self.bars.update(self.rows[step], completed=done, total=total)
+
+    def _remove(self, step: str) -> None:
+        if self.bars is not None and step in self.rows:
+            self.bars.remove_task(self.rows.pop(step))
+        if not self.rows:
+            self.close()
 
     def close(self) -> None:
         if self.bars is not None:
             self.bars.stop()
-            self.bars = None
+            self.bars, self.rows = None, {}
 
 
 @contextmanager
@@ -75,11 +87,10 @@ def reporting(quiet: bool, verbose: bool) -> Iterator[None]:
     logger.addHandler(handler)
     logger.setLevel(logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO)
     try:
-        with progress.listening(None if quiet else steps):
+        with tidied(steps.close), progress.listening(None if quiet else steps):
             yield
     except RsclassError as error:
         raise click.ClickException(str(error)) from error
     finally:
-        steps.close()
         logger.removeHandler(handler)
         logger.setLevel(level)

@@ -3,36 +3,34 @@
 A job writes into a hidden folder beside its result, under a lock, and the files are renamed into place.
 """
 
-import errno
 import os
-import shutil
-import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from rsclass.errors import OutputError
 from rsclass.io.gdal import is_dataset, is_remote, shown
+from rsclass.io.workspaces import locked, unwritable, workspace
+from rsclass.tidying import undisturbed
+
+__all__ = ["PathLike", "check_folder", "check_output", "parts", "staged", "staged_folder", "unwritable"]
 
 PathLike = str | os.PathLike[str]
 
 # Programs add these to a file. It is whole without them, and they would be wrong for its successor.
 _SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".vat.dbf", "-wal", "-shm", "-journal")
 _SHAPEFILE = (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
-_WRITE_FAULTS = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
 
 
-def check_output(path: PathLike, overwrite: bool, inputs: Iterable = ()) -> None:
+def check_output(path: PathLike, overwrite: bool, inputs: Iterable = (), beside: Iterable[str] = ()) -> None:
     """Refuse, before any work, a file that cannot or must not be written.
 
     ``inputs`` are the job's sources, in any nesting; those that are not local files are passed over.
+    ``beside`` names further results in the same folder.
     """
     target = _local(path)
-    _check(target.parent, _parts(target), overwrite, inputs)
+    _check(target.parent, [*parts(target), *map(target.with_name, beside)], overwrite, inputs)
 
 
 def check_folder(folder: PathLike, names: Iterable[str], overwrite: bool, inputs: Iterable = ()) -> None:
@@ -41,15 +39,22 @@ def check_folder(folder: PathLike, names: Iterable[str], overwrite: bool, inputs
 
 
 @contextmanager
-def staged(path: PathLike, overwrite: bool, inputs: Iterable = ()) -> Iterator[Path]:
-    """Give a private path of the same name. It and its sidecars become ``path`` if the block succeeds."""
-    target, inputs = _local(path), list(inputs)
-    check_output(target, overwrite, inputs)
-    with _workspace(target.parent, target.name) as private:
-        check_output(target, overwrite, inputs)  # another run may have finished before we had the lock
+def staged(
+    path: PathLike, overwrite: bool, inputs: Iterable = (), beside: Iterable[str] = ()
+) -> Iterator[Path]:
+    """Give a private path of the same name. It and its sidecars become ``path`` if the block succeeds.
+
+    Results named in ``beside`` and written next to it arrive with it; earlier files of those names go.
+    """
+    target, inputs, beside = _local(path), list(inputs), list(beside)
+    check_output(target, overwrite, inputs, beside)
+    with workspace(target.parent, target.name) as private, ExitStack() as locks:
+        check_output(target, overwrite, inputs, beside)  # another run may have ended before we had the lock
         yield private / target.name
-        check_output(target, overwrite, inputs)
-        _publish(private, target.parent, _parts(target))
+        for name in beside:
+            locks.enter_context(locked(target.parent, name))
+        check_output(target, overwrite, inputs, beside)
+        _publish(private, target.parent, [*parts(target), *map(target.with_name, beside)])
 
 
 @contextmanager
@@ -63,12 +68,12 @@ def staged_folder(
     """
     target, names, inputs = _local(folder), list(names), list(inputs)
     check_folder(target, names, overwrite, inputs)
-    with _workspace(target, "") as private, ExitStack() as locks:
+    with workspace(target, "") as private, ExitStack() as locks:
         check_folder(target, names, overwrite, inputs)
         yield private
         written = [target / path.relative_to(private) for path in _files(private) if not _is_sidecar(path)]
         for path in written:  # a job that writes one of these files alone does not take the folder's lock
-            locks.enter_context(_lock(path.parent, path.name))
+            locks.enter_context(locked(path.parent, path.name))
         earlier = list(dict.fromkeys(_matches(target, names) + written))
         _check(target, earlier, overwrite, inputs)
         _publish(private, target, earlier)
@@ -80,7 +85,7 @@ def _local(path: PathLike) -> Path:
     return Path(path)
 
 
-def _parts(path: Path) -> list[Path]:
+def parts(path: Path) -> list[Path]:
     """The files that make up the result ``path``."""
     others = _SHAPEFILE if path.suffix.lower() == ".shp" else ()
     return [path, *(path.with_suffix(suffix) for suffix in others)]
@@ -88,7 +93,7 @@ def _parts(path: Path) -> list[Path]:
 
 def _matches(folder: Path, names: Iterable[str]) -> list[Path]:
     found = [path for name in names for path in (folder / name, *folder.glob(name)) if os.path.lexists(path)]
-    return [part for path in dict.fromkeys(found) if not _is_sidecar(path) for part in _parts(path)]
+    return [part for path in dict.fromkeys(found) if not _is_sidecar(path) for part in parts(path)]
 
 
 def _is_sidecar(path: Path) -> bool:
@@ -110,7 +115,7 @@ def _input_files(sources: Iterable[Any]) -> Iterator[Path]:
         elif is_dataset(source):
             yield from _input_files(source.files)
         elif isinstance(source, str | os.PathLike):
-            yield from filter(os.path.exists, _parts(Path(source)))
+            yield from filter(os.path.exists, parts(Path(source)))
 
 
 def _check(folder: Path, results: list[Path], overwrite: bool, inputs: Iterable) -> None:
@@ -130,71 +135,6 @@ def _check(folder: Path, results: list[Path], overwrite: bool, inputs: Iterable)
         raise OutputError(f"The folder {nearest} is not writable. Choose another output.")
 
 
-def _hidden(name: str) -> str:
-    """The start of the names of a result's working files: short enough, however long ``name`` is."""
-    return f".rsclass-{name[:40]}-{zlib.crc32(os.fsencode(name.casefold())):08x}"
-
-
-@contextmanager
-def _lock(folder: Path, name: str) -> Iterator[None]:
-    """Hold the result ``name`` in ``folder``. The system lets go if the process is killed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{_hidden(name)}.lock"
-    lock = FileLock(path, timeout=0)
-    try:
-        with suppress(Timeout):
-            lock.acquire()
-        if not (lock.is_locked and path.exists()):  # we may have locked a file that its holder just removed
-            raise OutputError(f"Another run is writing {folder / name}. Wait, or choose another output.")
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Windows refuses while it is held, and there filelock removes it
-                path.unlink()
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _workspace(folder: Path, name: str) -> Iterator[Path]:
-    """An empty hidden folder in ``folder`` for the one run that is writing ``name``."""
-    made = [path for path in (folder, *folder.parents) if not os.path.exists(path)]
-    prefix, private, in_job = f"{_hidden(name)}.partial-", None, False
-    try:
-        with _lock(folder, name):
-            _sweep(folder, prefix)  # what a killed run left
-            try:
-                private = Path(tempfile.mkdtemp(prefix=prefix, dir=folder)) / "new"
-                private.mkdir()
-                in_job = True
-                yield private
-            finally:
-                _sweep(folder, prefix)
-    except OutputError as error:
-        if private and str(private) in str(error):  # from a result staged inside this one
-            raise OutputError(str(error).replace(str(private), str(folder))) from error
-        raise
-    except OSError as error:
-        if in_job and error.errno not in _WRITE_FAULTS and prefix not in f"{error.filename}{error.filename2}":
-            raise
-        raise unwritable(folder / name, error.strerror) from error
-    finally:
-        for path in made:
-            with suppress(OSError):  # it stays if it holds anything
-                path.rmdir()
-
-
-def unwritable(path: Path, reason: object) -> OutputError:
-    """The error for a write that failed."""
-    return OutputError(f"{path} cannot be written: {reason}. Check the free space and the permissions.")
-
-
-def _sweep(folder: Path, prefix: str) -> None:
-    for name in os.listdir(folder):
-        if name.startswith(prefix):
-            shutil.rmtree(folder / name, ignore_errors=True)
-
-
 def _publish(private: Path, folder: Path, earlier: list[Path]) -> None:
     """Move the files of ``private`` into ``folder`` in place of ``earlier``, or change nothing.
 
@@ -208,12 +148,13 @@ def _publish(private: Path, folder: Path, earlier: list[Path]) -> None:
     old = filter(os.path.lexists, _sidecars(earlier) + earlier)
     moves = [(path, private.with_name(str(n))) for n, path in enumerate(old) if not lone or path != lone[1]]
     moves += arrivals
-    try:
-        for source, destination in moves:
-            os.replace(source, destination)
-    except BaseException:
-        if not lone or lone[0].exists():
-            for source, destination in reversed(moves):
-                if not os.path.lexists(source):
-                    os.replace(destination, source)
-        raise
+    with undisturbed:
+        try:
+            for source, destination in moves:
+                os.replace(source, destination)
+        except BaseException:
+            if not lone or lone[0].exists():
+                for source, destination in reversed(moves):
+                    if not os.path.lexists(source):
+                        os.replace(destination, source)
+            raise
