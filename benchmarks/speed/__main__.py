@@ -1,0 +1,40 @@
+import argparse
+import compileall
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import rsclass
+from benchmarks.speed import commands, estimator, growth
+from benchmarks.speed.measuring import hardware
+
+PARTS = {
+    "predict": estimator.predict,
+    "fit": estimator.fit,
+    "threads": estimator.threads,
+    "limits": estimator.limits,
+    "scene": commands.scene,
+    "start": commands.start,
+    "options": growth.options,
+    "growth": growth.growth,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Time rsclass beside its peers, and print Markdown tables.")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
+    chosen = parser.parse_args().parts or PARTS
+    if unknown := set(chosen) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    compileall.compile_dir(Path(rsclass.__file__).parent, quiet=1)  # as pip does
+    print(hardware())
+    with tempfile.TemporaryDirectory() as folder:
+        for name in chosen:
+            print(f"\n## {name}\n", flush=True)
+            PARTS[name](Path(folder))
+
+
+main()

@@ -1,0 +1,57 @@
+"""Clocks and tables."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+
+from llvmlite import binding
+
+from rsclass.parallel import thread_count
+from rsclass.svm.lanes import BYTES
+
+
+def hardware():
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "rasterio", "scikit-learn"))
+    processor = os.environ.get("NUMBA_CPU_NAME") or binding.get_host_cpu_name()
+    machine = f"{processor}, {thread_count(None)} cores, {BYTES}-byte lanes"
+    return f"{machine}; Python {platform.python_version()}, {libraries}"
+
+
+def timed(work, repeats=5, budget=2.0):
+    """The best time of up to ``repeats`` runs, stopping after ``budget`` seconds, and the result."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        time.sleep(0.1)  # another library's idle threads may still be spinning
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def call(*words, **environment):
+    words = [str(word) for word in words]
+    result = subprocess.run(words, env=os.environ | environment, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(f"{' '.join(words)} failed:\n{result.stderr or result.stdout}")
+    return result
+
+
+def command(*words, repeats=3, budget=8.0, **environment):
+    """The best time of a whole rsclass process."""
+    return timed(lambda: call(sys.executable, "-m", "rsclass", *words, **environment), repeats, budget)[0]
+
+
+def heading(*columns):
+    row(*columns)
+    print("|---" + "|--:" * (len(columns) - 1) + "|")
+
+
+def row(*cells):
+    texts = [
+        f"{cell:,}" if isinstance(cell, int) else f"{cell:.3g}" if isinstance(cell, float) else cell
+        for cell in cells
+    ]
+    print(f"| {' | '.join(texts)} |", flush=True)
