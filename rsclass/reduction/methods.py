@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import combinations
 from math import isqrt
-from threading import Lock
+from threading import RLock
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,6 +14,7 @@ from rsclass.errors import InputError
 from rsclass.reduction.drawing import capped_sample, class_members, random_sample
 from rsclass.reduction.multiseed import equivalent_points, seed_tree
 from rsclass.reduction.nearest_enemy import nearest_enemy_pairs
+from rsclass.reduction.neighbours import FEW_BANDS
 from rsclass.reduction.pca import pca_pairs
 from rsclass.reduction.seeds import find_seeds
 
@@ -23,7 +24,7 @@ QUICK_WORK = 5_000_000  # differences of two band values that a quick reduction 
 RANKING_WORK = 24  # what ranking one distance costs, in the same unit
 
 _libraries = cache(ThreadpoolController)
-_limiting = Lock()  # the limit is process-wide: two threads at once could restore it in the wrong order
+_limiting = RLock()  # the limit is process-wide: two threads at once could restore it in the wrong order
 
 
 def reduce(method: str, X: np.ndarray, y: np.ndarray, seed: int = 0, quick: bool = False) -> np.ndarray:
@@ -75,10 +76,10 @@ def reduce_pairs(
     This is how the second paper trains. With a method that does not work per pair, each pair gets the kept
     samples of its two classes. The arguments are those of :func:`reduce`.
     """
-    if method == "pca":
-        return pca_pairs(X, y)
     if method in PAIRWISE:
-        return nearest_enemy_pairs(X, y, method)
+        # With few bands the products are tiny, and on a busy machine their threads wait long for each other.
+        with _one_blas_thread() if X.shape[1] <= FEW_BANDS else nullcontext():
+            return pca_pairs(X, y) if method == "pca" else nearest_enemy_pairs(X, y, method)
     kept = reduce(method, X, y, seed)
     groups = class_members(y[kept])
     return {(i, j): kept[np.union1d(groups[i], groups[j])] for i, j in combinations(groups, 2)}
