@@ -35,6 +35,13 @@ class Split:
         X, X_test = standardised(self.X, self.X_test)
         return replace(self, X=X, X_test=X_test)
 
+    def capped(self, size: int) -> "Split":
+        """With a stratified draw of ``size`` training samples, where there are more."""
+        if len(self.y) <= size:
+            return self
+        (drawn,) = _drawn(self.X, self.y, size)
+        return replace(self, X=drawn.X, y=drawn.y)
+
     def folds(self, count: int) -> list["Split"]:
         """Folds of the training samples alone."""
         parts = StratifiedKFold(count, shuffle=True, random_state=0).split(self.X, self.y)
@@ -101,8 +108,7 @@ def tuned(split: Split, method: Method) -> Method:
 
     The search climbs from C = 4 and the unit gamma, in steps of 4 and 2, until no neighbour is better.
     """
-    many = len(split.y) > TUNING_SAMPLES + 1000
-    folds = (_drawn(split.X, split.y, TUNING_SAMPLES)[0] if many else split).folds(3)
+    folds = split.capped(TUNING_SAMPLES).folds(3)
 
     def at(point: tuple[int, int]) -> Method:
         return replace(method, C=4.0 ** point[0], gamma=unit_gamma(split) * 2.0 ** point[1])

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from benchmarks.papers.common import SPLITS, Split, print_table, unit_gamma
 from rsclass import MultiseedSVC
 from rsclass.learning.trials import timed
 from rsclass.reduction.methods import reduce
 
-TEST_SAMPLES = 2000
+TRAINING_SAMPLES, TEST_SAMPLES = 15_000, 2000  # LIBSVM takes minutes on more
 
 # Data, reducer, and the printed ratios of training (with the sampling time, where given) and of testing.
 CASES = [
@@ -32,10 +33,12 @@ def _best(work: Callable[[], Any]) -> tuple[Any, float]:
     return result, min([seconds, *(timed(work)[1] for _ in range(min(int(0.3 / seconds), 20)))])
 
 
+@threadpool_limits.wrap(1)
 def measure(split: Split, reducer: str) -> tuple[list[float], list[float]]:
     """Seconds to train and to predict: LIBSVM on all, LIBSVM on the reduced set, and ours with repair."""
     linear = reducer != "multiseed"
-    X, y, test = (scaled := split.scaled() if linear else split).X, split.y, scaled.X_test[:TEST_SAMPLES]
+    scaled = split.scaled() if linear else split
+    X, y, test = scaled.X, split.y, scaled.X_test[:TEST_SAMPLES]
     parameters = {"kernel": "linear", "C": 1} if linear else {"C": 10, "gamma": unit_gamma(split)}
 
     def reduced() -> SVC:
@@ -53,7 +56,9 @@ def measure(split: Split, reducer: str) -> tuple[list[float], list[float]]:
 def _rows() -> Iterator[list[str]]:
     for data, reducer, *printed in CASES:
         cells = [data, reducer]
-        for theirs, (whole, *ours) in zip(printed, measure(SPLITS[data]()[0], reducer), strict=True):
+        for theirs, (whole, *ours) in zip(
+            printed, measure(SPLITS[data]()[0].capped(TRAINING_SAMPLES), reducer), strict=True
+        ):
             cells += ["" if theirs is None else f"{theirs:.2f}", *(f"{each / whole:.2f}" for each in ours)]
         yield cells
 
