@@ -14,6 +14,7 @@ from rsclass.svm.team import Team
 SAMPLES = 2500
 COSTS = (0.3, 3.0, 30.0, 300.0)  # C, for at most SAMPLES; more samples get the same total cost
 WIDTHS = (0.03, 0.1, 0.3, 1.0, 3.0)  # gamma times the number of features
+TOLERANCE = 0.02  # enough to rank the grid
 USUAL = (2, 2.5)  # the place on that grid that suits most scenes
 PULL = 0.3  # what one squared step away from it must gain in score, times the number of polygons
 SCORE = "the mean of overall and class-averaged agreement on held-out polygons"
@@ -57,7 +58,10 @@ def tune(
     small, features = data.thinned(SAMPLES, seed), data.X.shape[1]
     costs = [C] if C else [_rounded(cost * len(small) / len(data)) for cost in COSTS]
     gammas: list[float | None] = [gamma] if linear or gamma else [_rounded(w / features) for w in WIDTHS]
-    grid, folds = [Method(*point, reducer="none") for point in product(costs, gammas)], data.folds
+    grid, folds = (
+        [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)],
+        data.folds,
+    )
     # A model that saw neither fold a nor b scores a when b is held out, and b when a is: half the fits.
     pairs = list(combinations_with_replacement(folds, 2)) if len(grid) > 1 else []
     alone = Team(1)

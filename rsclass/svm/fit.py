@@ -45,15 +45,13 @@ def fit_pairs(
     points = X - centre
     if gamma is not None:
         points *= kernel_scale(gamma)
-    pairs = list(starts)
+    pairs, solver = list(starts), solve_linear if gamma is None else solve_rbf
 
     def solve(pair: Pair) -> tuple:
         members = np.flatnonzero((y == pair[0]) | (y == pair[1])) if repair else starts[pair]
-        signs = np.where(y[members] == pair[0], 1.0, -1.0)
-        start = np.searchsorted(members, starts[pair])
-        weights, intercept, moved, *normal = (solve_linear if gamma is None else solve_rbf)(
-            points[members], signs, costs[members], start, tolerance, team
-        )
+        limits = np.where(y[members] == pair[0], 1.0, -1.0) * costs[members]
+        start = members.searchsorted(starts[pair])
+        weights, intercept, moved, *normal = solver(points, members, limits, start, tolerance, team)
         moved[start] = True
         return members[weights != 0], weights[weights != 0], intercept, members[moved], normal
 

@@ -70,9 +70,15 @@ def _intercept(residuals: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> f
 
 
 def solve_linear(
-    points: np.ndarray, signs: np.ndarray, costs: np.ndarray, start: np.ndarray, tolerance: float, team: Team
+    points: np.ndarray,
+    members: np.ndarray,
+    limits: np.ndarray,
+    start: np.ndarray,
+    tolerance: float,
+    team: Team,
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     """As ``solve_rbf`` for centred ``points``, and then the plane's normal."""
+    points, signs, costs = points[members], np.sign(limits), np.abs(limits)
     rows = np.vstack([points.T, np.ones(len(signs))]) * signs
     active, moved = np.zeros((2, len(signs)), bool)
     active[start] = active[signs.argmax()] = active[signs.argmin()] = True

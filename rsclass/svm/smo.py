@@ -14,8 +14,10 @@ from rsclass.svm.compiled import compiled, inlined
 from rsclass.svm.kernel import GROUP, kernels
 from rsclass.svm.lanes import filled, greater_of, if_greater, lane_numbers, largest, load, store
 
-# The rows of the working array. The last three are masks: 0 where their name holds, else minus infinity.
-RESIDUAL, CAN_RISE, CAN_FALL, UNCACHED = range(4)
+RESIDUAL, WEIGHT, LOW, HIGH = range(4)  # the rows of a problem's state
+# The working array has the residuals, and then masks: 0 where their name holds, else minus infinity.
+CAN_RISE, CAN_FALL, UNCACHED = range(1, 4)
+ROUGH = 0.1  # the gap to which a start is solved
 LEAST_CURVATURE = 1e-12
 
 
@@ -102,17 +104,19 @@ def optimise(
     points: np.ndarray,
     blocks: np.ndarray,
     state: np.ndarray,
+    moved: np.ndarray,
+    start: np.ndarray,
     tolerance: float,
     steps: int,
     scratch: np.ndarray,
 ) -> int:
     """Improve the weights until the gap is within ``tolerance``, for at most ``steps`` steps.
 
-    ``state`` has the rows weight, residual, low and high; only the weights change. ``blocks`` holds the
-    ``points`` again. ``scratch`` has room for eight more rows than there are points, each as long as the
-    blocks. Returns the steps taken.
+    The samples in ``start``, if any, are solved roughly before the others are let in. ``moved`` marks those
+    whose weight changes. ``blocks`` holds the ``points`` again. ``scratch`` has room for eight more rows than
+    there are points, each as long as the blocks. Returns the steps taken.
     """
-    weight, low, high = state[0], state[2], state[3]
+    weight, low, high = state[WEIGHT], state[LOW], state[HIGH]
     count, lanes = len(points), blocks.shape[2]
     size = len(blocks) * lanes
     table = scratch[: (count + 8) * size].reshape(count + 8, size)
@@ -122,14 +126,20 @@ def optimise(
         work[RESIDUAL, sample] = cache[0, sample] = work[UNCACHED, sample] = 0
         _mark(work, sample, 0.0, 0.0, 0.0)
     for sample in range(count):
-        work[RESIDUAL, sample], slots[sample] = state[1, sample], -1
+        work[RESIDUAL, sample], slots[sample] = state[RESIDUAL, sample], -1
+    for sample in start:
         _mark(work, sample, weight[sample], low[sample], high[sample])
 
-    used, step, rising, falling = 0, 0.0, cache[0], cache[0]
-    for taken in range(steps):
+    used, taken, starting, step, rising, falling = 0, 0, True, 0.0, cache[0], cache[0]
+    while True:
         i, top, gap = _step(work, rising, falling, step, lanes)
-        if not gap > tolerance:
-            return taken
+        if starting and not gap > ROUGH:
+            for sample in range(count):
+                _mark(work, sample, weight[sample], low[sample], high[sample])
+            starting, step = False, 0.0
+            continue
+        if not gap > tolerance or taken == steps:
+            break
         j = i
         for turn in range(2):
             if turn:
@@ -146,4 +156,8 @@ def optimise(
         weight[j] = low[j] if step == room_j else weight[j] - step
         _mark(work, i, weight[i], low[i], high[i])
         _mark(work, j, weight[j], low[j], high[j])
-    return steps
+        moved[i] = moved[j] = True
+        taken += 1
+    for sample in range(count):
+        state[RESIDUAL, sample] = work[RESIDUAL, sample]
+    return taken
