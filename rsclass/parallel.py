@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -32,7 +32,9 @@ def in_order(submit: Callable[[T], "Future[R]"], items: Iterable[T], in_flight: 
             future.cancel()
 
 
-def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+def thread_map(
+    function: Callable[[T], R], items: Iterable[T], threads: int | None = None
+) -> Generator[R, None, None]:
     """``map`` on threads, in order and in bounded memory."""
     count = thread_count(threads)
     if count == 1:

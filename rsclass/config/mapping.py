@@ -1,6 +1,8 @@
 """Options for classifying a scene."""
 
-from rsclass.config.base import OutputOptions, Source, Sources, ThreadOptions, WriteOptions, option
+from typing import Any
+
+from rsclass.config.base import Options, OutputOptions, Source, Sources, ThreadOptions, WriteOptions, option
 from rsclass.config.scenes import SceneOptions
 from rsclass.config.training import Window
 
@@ -21,10 +23,24 @@ class MapOptions(ThreadOptions):
     )
 
 
-class ClassifyOptions(SceneOptions, MapOptions, WriteOptions):
+class ClusterOptions(Options):
+    scheduler: Any = option(
+        None, "Run on the Dask cluster at this address, such as tcp://host:8786.", cli={"metavar": "ADDRESS"}
+    )
+    worker_timeout: float = option(30, "Seconds to wait while the scheduler has no worker.", ge=0)
+
+
+class ClassifyOptions(SceneOptions, MapOptions, ClusterOptions, WriteOptions):
     pass
 
 
-class ClassifyJob(OutputOptions, ClassifyOptions):
-    scene: Sources = option(..., "A raster, band files in order, or a product folder.")
+class _ModelJob(OutputOptions):
     model: Source = option(..., "The model file that train or run wrote (--model).")
+
+
+class ClassifyJob(_ModelJob, ClassifyOptions):
+    scene: Sources = option(..., "A raster, band files in order, or a product folder.")
+
+
+class BatchJob(_ModelJob, ClassifyOptions):
+    scenes: Sources = option(..., "The scenes: each a raster or a product folder.")

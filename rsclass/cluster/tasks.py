@@ -1,0 +1,90 @@
+"""What is sent to a worker, what it does with it, and what comes back."""
+
+import logging
+import os
+import pickle
+import threading
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rsclass import __version__
+from rsclass.errors import InputError, RsclassError
+from rsclass.io.gdal import gdal_settings, redacted
+from rsclass.io.versions import uncached
+
+_TOKEN = uuid.uuid4().hex
+_unpacking = threading.Lock()
+
+
+def _this_process() -> str:
+    return f"{_TOKEN}-{os.getpid()}"
+
+
+def as_message(error: Exception) -> str:
+    """Any exception as a line that may be shown and stored."""
+    if isinstance(error, RsclassError):
+        return str(error)
+    return " ".join(redacted(f"{type(error).__name__}: {error}").split())[:400]
+
+
+class Parcel:
+    """A function and the first argument of all its calls. Each worker unpickles it once."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content, self.version, self.sender = content, __version__, _this_process()
+        self._opened: tuple[Callable, Any] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_opened": None}
+
+    def opened(self) -> tuple[Callable, Any]:
+        if self.version != __version__:
+            raise InputError(f"rsclass is {__version__} there and {self.version} here. Install one version.")
+        with _unpacking:
+            self._opened = self._opened or pickle.loads(self.content)
+            return self._opened
+
+
+@dataclass(frozen=True, repr=False)
+class Reply:
+    """A task's value or its error, and the warnings that the sender has not heard."""
+
+    value: Any
+    error: str | None
+    warnings: list[str]
+
+
+class _Collector(logging.Handler):
+    """Keeps the warnings of the thread that made it, since a worker runs several tasks at once."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.thread = threading.get_ident()
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self.thread:
+            self.messages.append(record.getMessage())
+
+
+def deliver(parcel: bytes) -> Parcel:
+    """A task that gives the parcel. Unlike scattered data, it is made again if its workers are killed."""
+    return pickle.loads(parcel)
+
+
+def perform(parcel: Parcel, item: bytes) -> Reply:
+    """Run one task. It never raises, as Dask would log the arguments, which may hold credentials."""
+    logger, collector = logging.getLogger("rsclass"), _Collector()
+    value = error = None
+    logger.addHandler(collector)
+    try:
+        with gdal_settings(), uncached():
+            function, shared = parcel.opened()
+            value = function(shared, pickle.loads(item))
+    except Exception as fault:
+        error = as_message(fault)
+    finally:
+        logger.removeHandler(collector)
+    return Reply(value, error, [] if parcel.sender == _this_process() else collector.messages)

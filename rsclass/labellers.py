@@ -1,0 +1,79 @@
+"""Making a labeller of a model or of anyone's classifier, and preparing it for a scene."""
+
+from typing import Any
+
+import numpy as np
+
+from rsclass.config.mapping import MapOptions
+from rsclass.errors import InputError
+from rsclass.features import Recipe
+from rsclass.io.scene import Scene
+from rsclass.legend import MAX_CLASSES, LandClass, Legend
+from rsclass.model import Model
+from rsclass.palette import default_colors
+from rsclass.probing import spread_of_pixels
+from rsclass.svm.predict import PROBES, SAMPLE
+from rsclass.tile_mapper import EstimatorLabeller, Labeller, ModelLabeller
+
+OWN_CELLS = 2**22  # pixels from which a scene repays cells that are shaped for it alone
+WINDOWS = 24  # of a scene, from which its pixels are sampled
+
+
+class Labellers:
+    """The labeller for each of the scenes that one model is applied to. Threads may share it.
+
+    Small scenes share one set of cells, which is built once their pixels together repay it.
+    """
+
+    def __init__(self, model: Any, options: MapOptions) -> None:
+        self.model, self.options = model, MapOptions.parse(options.part(MapOptions))
+        self._shared = ModelLabeller(model, self.options) if isinstance(model, Model) else None
+        self.legend = self._shared.legend if self._shared else _estimator_legend(model, options)
+        self._pixels = 0
+        self._samples: list[np.ndarray] = []
+
+    def matched(self, scene: Scene) -> Scene:
+        """``scene`` with the bands that the model expects."""
+        if self._shared:
+            return scene.matched(self.model.scene)
+        bands = len(scene.info.bands)
+        if getattr(self.model, "n_features_in_", bands) != bands:
+            raise InputError(
+                f"The classifier takes {self.model.n_features_in_} features, "
+                f"but {scene.info.name} has {bands} bands."
+            )
+        return scene
+
+    def __call__(self, scene: Scene) -> Labeller:
+        if self._shared is None:
+            return EstimatorLabeller(self.model, self.legend, Recipe(scene.info.bands))
+        pixels, threads = scene.grid.height * scene.grid.width, self.options.threads
+        # Cells change no label, but they may change a confidence, which must not depend on other scenes.
+        if pixels >= OWN_CELLS or self.options.confidence:
+            labeller, samples = ModelLabeller(self.model, self.options), []
+        else:
+            self._pixels += pixels
+            labeller, samples, pixels = self._shared, self._samples, self._pixels
+
+        def sample() -> np.ndarray:
+            samples.append(spread_of_pixels(scene, labeller.recipe, WINDOWS, SAMPLE + PROBES, threads))
+            return np.concatenate(samples)
+
+        labeller.predictor.compact(sample, pixels, threads, labeller.slack)
+        return labeller
+
+
+def _estimator_legend(estimator: Any, options: MapOptions) -> Legend:
+    if not hasattr(estimator, "predict") or not hasattr(estimator, "classes_"):
+        raise InputError(
+            f"The model must be an rsclass model or a fitted classifier, not this {type(estimator).__name__}."
+        )
+    if options.confidence or options.novelty or options.min_confidence or options.max_novelty:
+        raise InputError("Confidence and novelty need a model from rsclass.train.")
+    classes = np.asarray(estimator.classes_)
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"The classifier has {len(classes)} classes, and a map holds {MAX_CLASSES}.")
+    numbered = classes.dtype.kind in "iuf"
+    codes = classes.astype(np.int64).tolist() if numbered else range(1, len(classes) + 1)
+    names = [str(name) for name in (codes if numbered else classes)]
+    return Legend(tuple(map(LandClass, codes, names, default_colors(names))))
