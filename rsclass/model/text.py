@@ -55,8 +55,7 @@ def reduction(model: Model) -> str:
     total = sum(made.samples.values())
     if chosen.classifier == "nearest-seed":
         return f"Of {total:,} samples, {made.kept:,} are seeds."
-    repair = f"the repair needed {made.needed:,}" if chosen.repair else "there was no repair"
-    return (
-        f"Of {total:,} samples the reduction ({chosen.reducer}) kept {made.kept:,} and {repair}; "
-        f"{made.support:,} are support vectors."
-    )
+    kept = f"Of {total:,} samples the reduction ({chosen.reducer}) kept {made.kept:,}"
+    if chosen.repair:
+        kept += f" as a start, and the repair needed {made.needed:,}"
+    return f"{kept}{'' if chosen.repair else ', with no repair'}; {made.support:,} are support vectors."
