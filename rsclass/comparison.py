@@ -224,8 +224,8 @@ def _row(
     counts = np.mean([(trial.kept, trial.needed, trial.vectors) for trial in own], axis=0).round().astype(int)
     seconds = np.median([trial.seconds for trial in own], axis=0)
     same = [float((answers(own, where) == answers(full, where)).mean()) for where in ("held_out", "mapped")]
-    values = [*entry, *counts.tolist(), *seconds.tolist(), figures.overall, figures.class_averaged, *same]
-    return Row(*values), tally
+    values: list = [*counts.tolist(), *seconds.tolist(), figures.overall, figures.class_averaged, *same]
+    return Row(*entry, *values), tally
 
 
 def _cells(row: Row) -> list[str]:
