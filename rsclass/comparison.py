@@ -28,7 +28,7 @@ from rsclass.progress import listening, track
 from rsclass.samples import Samples
 from rsclass.svm.team import Team
 from rsclass.training import class_weights, dataset, method_for, tuning_for
-from rsclass.workflow import _inputs, _samples
+from rsclass.workflow import job_inputs, job_samples
 
 FILES = ("comparison.csv", "comparison.png")
 PIXELS = 10_000  # of the scene, on which prediction is timed
@@ -139,8 +139,10 @@ def compare(
 
 def compare_job(job: CompareJob) -> Comparison:
     output = job.output
-    staging = nullcontext() if output is None else staged_folder(output, FILES, job.overwrite, _inputs(job))
-    with staging as folder, _samples(job) as samples:
+    staging = (
+        nullcontext() if output is None else staged_folder(output, FILES, job.overwrite, job_inputs(job))
+    )
+    with staging as folder, job_samples(job) as samples:
         result = _compare(samples, job)
         if folder is None:
             return result

@@ -79,8 +79,8 @@ def run(
 
 
 def train_to_file(job: TrainJob) -> Model:
-    check_output(job.output, job.overwrite, _inputs(job))
-    with _samples(job) as samples:
+    check_output(job.output, job.overwrite, job_inputs(job))
+    with job_samples(job) as samples:
         check_output(job.output, job.overwrite, [scene.files for scene in samples.scenes])
         model = train_and_validate(samples, job).model
     model.save(job.output, job.overwrite)
@@ -89,9 +89,9 @@ def train_to_file(job: TrainJob) -> Model:
 
 def run_job(job: RunJob) -> Run:
     with (
-        staged_folder(job.output, FILES, job.overwrite, _inputs(job)) as folder,
+        staged_folder(job.output, FILES, job.overwrite, job_inputs(job)) as folder,
         _recorded_warnings() as warnings,
-        _samples(job) as samples,
+        job_samples(job) as samples,
     ):
         _check_reference(job, samples)
         training = train_and_validate(samples, job)
@@ -139,7 +139,8 @@ def _recorded_warnings() -> Iterator[list[str]]:
 
 
 @contextmanager
-def _samples(job: TrainJob) -> Iterator[Samples]:
+def job_samples(job: TrainJob) -> Iterator[Samples]:
+    """A job's samples, whose scenes stay open inside the block."""
     with gdal_settings(), ExitStack() as stack:
         samples = extract_scenes(job.entries(), job.labels, job)
         for scene in samples.scenes:
@@ -147,7 +148,8 @@ def _samples(job: TrainJob) -> Iterator[Samples]:
         yield samples
 
 
-def _inputs(job: TrainJob) -> list[Any]:
+def job_inputs(job: TrainJob) -> list[Any]:
+    """Every source that a job's options name."""
     found: list[Any] = []
     with_paths(_values(job), type(job), found.append)
     return found

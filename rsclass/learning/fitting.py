@@ -97,8 +97,7 @@ def _tree_planes(machine: Machine, X: np.ndarray, y: np.ndarray, weights: np.nda
     """Scale each plane to give distances, and turn it away from the root that suits the samples best.
 
     The paper speaks of a plane's "corresponding class" without saying which of its two that is. Rooting the
-    tree gives each plane its own class, and only then does the nearest of several positive planes make sense:
-    it is the one deepest along a branch.
+    tree gives each plane its own class.
     """
     norms = np.sqrt(Predictor(machine).squared_norms(1)).clip(1e-150)
     distances = Predictor(machine).decide(X, values=True).values / norms

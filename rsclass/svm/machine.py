@@ -43,15 +43,18 @@ class Machine:
 class TreePlanes(Machine):
     """Sharif and Chaudhuri's N-1 planes: ``pairs`` are the (child, parent) edges of a tree over the classes.
 
-    Values are signed distances. The nearest plane that is positive gives its child; where none is, the
-    answer is the root.
+    Values are signed distances. A plane counts as positive where its child wins it and the planes to its own
+    children. The nearest such plane gives its child; where there is none, the answer is the root.
     """
 
     def choose(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The class for each row of ``distances``, and how far the nearest plane is."""
         (root,) = np.setdiff1d(self.pairs[:, 1], self.pairs[:, 0])
-        nearest = np.where(distances > 0, distances, np.inf).argmin(axis=1)
-        labels = np.where((distances > 0).any(axis=1), self.pairs[nearest, 0], root)
+        positive = distances > 0
+        for plane, parent in enumerate(self.pairs[:, 1]):
+            positive[:, self.pairs[:, 0] == parent] &= distances[:, [plane]] <= 0
+        nearest = np.where(positive, distances, np.inf).argmin(axis=1)
+        labels = np.where(positive.any(axis=1), self.pairs[nearest, 0], root)
         return labels, np.abs(distances).min(axis=1)
 
 

@@ -80,7 +80,7 @@ class _Problem:
             else:
                 size = size if size <= 0.6 * count else LARGEST
                 kept = free if FREE_ROOM * free <= size + 1 else 0
-                chosen = most_urgent(self.urges, (size - kept) // 2, intercept, kept > 0)
+                chosen = most_urgent(self.urges, (size - kept) // 2 - 1, intercept, kept > 0)
                 self.improve(chosen, max(0.9 * tolerance, 0.1 * gap))
         return False
 

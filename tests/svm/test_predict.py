@@ -131,3 +131,10 @@ def test_of_several_positive_planes_the_nearest_wins_and_of_none_the_root():
         np.array([[1, 0], [2, 1]]), np.array([-1.0, -2]), np.ones((2, 1)), each, each, np.ones(2), None
     )
     assert Predictor(planes).decide(np.array([[0.0], [1.9], [2.1], [9]])).labels.tolist() == [0, 1, 2, 2]
+
+
+def test_a_class_that_loses_to_its_own_child_is_not_positive():
+    # The planes x = 0 and y = 0. The pixel is nearer the first, but class 2 beats class 1 there.
+    each = np.arange(2)
+    planes = TreePlanes(np.array([[1, 0], [2, 1]]), np.zeros(2), np.eye(2), each, each, np.ones(2), None)
+    assert Predictor(planes).decide(np.array([[1.0, 5]])).labels.tolist() == [2]

@@ -73,3 +73,11 @@ def test_tree_planes_separate_a_chain_of_classes_with_one_plane_fewer():
     }
     assert np.allclose(np.linalg.norm(planes.normals(), axis=1), 1)
     assert (planes.choose(decision_values(planes, X))[0] == y).all()
+
+
+@pytest.mark.parametrize("count", [4097, 4098, 6000])
+def test_more_free_samples_than_smo_can_hold_are_solved(count):
+    X, y = blobs(np.random.default_rng(0), count, 6, 2, spread=3)
+    result = fit(X, y, np.ones(count), Method(10, 1.0), Team(1))
+    assert len(result.support) > 0.95 * count
+    assert worst_violation(result, X, y, np.full(count, 10)) < 2e-3
