@@ -97,22 +97,23 @@ def map_scene(
 ) -> Classified:
     """Write the map of a matched scene and its layers, which appear together. All of them get ``tags``."""
     model, options = labellers.model, labellers.options
-    paths, threads = layer_paths(output, options), options.threads
+    paths, threads, inputs = layer_paths(output, options), options.threads, [scene.files, *inputs]
     about = {"sensor": scene.info.sensor, "date": scene.info.date, "method": map_method(model, options)}
-    beside = [path.name for path in paths.values()]
-    with staged(output, overwrite, [scene.files, *inputs], beside) as temporary, ExitStack() as stack:
-        mapper = TileMapper(scene, labellers(scene), options)
-        tiling = mapper.tiling()
-        log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)
+    with ExitStack() as stack:
+        beside = [path.name for path in paths.values()]
+        target = stack.enter_context(staged(output, overwrite, inputs, beside)) if beside else output
         writer = stack.enter_context(
             map_writer(
-                temporary, scene.grid, labellers.legend, tags={**about, **(tags or {})}, threads=threads
+                target, scene.grid, labellers.legend, overwrite, inputs, {**about, **(tags or {})}, threads
             )
         )
         layers = {
             name: stack.enter_context(layer_writer(path, scene.grid, name, tags=tags, threads=threads))
-            for name, path in layer_paths(temporary, options).items()
+            for name, path in layer_paths(target, options).items()
         }
+        mapper = TileMapper(scene, labellers(scene), options)
+        tiling = mapper.tiling()
+        log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)
         results = _on_cluster(mapper, tiling, cluster) if cluster else thread_map(mapper, tiling, threads)
         pixels, every = [], len(tiling) // SHIFT_PIXELS + 1
         for number, result in enumerate(
@@ -123,13 +124,18 @@ def map_scene(
                 layers[name].write(tiling[number], layer)
             if number % every == 0:
                 pixels.append(result.pixels)
-    seen = np.concatenate(pixels)
-    if not len(seen) and every == 1:
+    shift = _warn(model, scene, np.concatenate(pixels), every == 1)
+    return Classified(output, paths, labellers.legend, shift)
+
+
+def _warn(model: Any, scene: Scene, seen: np.ndarray, of_every_tile: bool) -> str | None:
+    """Log what the pixels ``seen`` show to be amiss, and give the warning of a shift."""
+    if not len(seen) and of_every_tile:
         log.warning("%s has no valid pixel, so the map is all nodata.", scene.info.name)
     shift = shift_warning(model, scene, seen) if isinstance(model, Model) else None
     if shift:
         log.warning("%s", shift)
-    return Classified(output, paths, labellers.legend, shift)
+    return shift
 
 
 def _on_cluster(mapper: TileMapper, tiling: Tiling, cluster: Cluster) -> Generator[MappedTile, None, None]:

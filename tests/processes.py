@@ -65,11 +65,8 @@ def read_until(process, text):
 
 
 def writing(folder):
-    """Whether some run has begun a raster in ``folder``: its workspace then holds another."""
-    return any(
-        os.path.basename(parent) == "new" and any(".partial-" in name for name in names)
-        for parent, names, _ in os.walk(folder)
-    )
+    """Whether some run has begun a raster in ``folder``: it then has a workspace named for one."""
+    return any(".tif-" in name and ".partial-" in name for _, names, _ in os.walk(folder) for name in names)
 
 
 class DaskCluster(ExitStack):

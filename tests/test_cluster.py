@@ -170,13 +170,15 @@ def test_a_scheduler_without_workers_or_one_that_dies_is_said_in_a_line(cli, str
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("scheme", ["tcp://", "", "tpc://"])
+@pytest.mark.parametrize(("scheme", "silent"), [("tcp://", False), ("", True), ("tpc://", False)])
 def test_an_unreachable_scheduler_is_one_line_without_credentials(
-    cli, striped, tmp_path, monkeypatch, scheme
+    cli, striped, tmp_path, monkeypatch, scheme, silent
 ):
     monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
+        if silent:
+            closed.listen()
         place = f"127.0.0.1:{closed.getsockname()[1]}"
         words = ["--model", striped.model_file, "--scheduler", f"{scheme}ana:hunter2@{place}"]
         result = cli("batch", striped.scene, *words, "-o", tmp_path / "out")

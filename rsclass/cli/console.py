@@ -91,6 +91,12 @@ def reporting(quiet: bool, verbose: bool) -> Iterator[None]:
             yield
     except RsclassError as error:
         raise click.ClickException(str(error)) from error
+    except OSError as error:  # not in a result, but in the compiler's cache, say
+        from rsclass.io.workspaces import WRITE_FAULTS
+
+        if error.errno not in WRITE_FAULTS:
+            raise
+        raise click.ClickException(f"A file cannot be written: {error.strerror}. Free some space.") from error
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)

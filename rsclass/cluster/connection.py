@@ -1,10 +1,11 @@
 """Reaching a scheduler, without showing its credentials or Dask's tracebacks."""
 
+import asyncio
 import logging
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from rsclass.cluster.dispatch import Cluster
@@ -31,7 +32,7 @@ def connected(options: ClusterOptions) -> Iterator[Cluster | None]:
         if isinstance(scheduler, str):
             stack.enter_context(_hushing())
             client = _connect(scheduler.strip())
-            stack.callback(client.close)
+            stack.callback(_close, client)
         elif not isinstance(client := scheduler, distributed.Client) or client.asynchronous:
             raise InputError("The scheduler must be an address or a synchronous dask.distributed.Client.")
         elif client.status != "running":
@@ -49,6 +50,10 @@ def _connect(address: str) -> Any:
     import distributed
 
     class Client(distributed.Client):
+        async def _start(self, *arguments: Any, **settings: Any) -> Any:
+            """Dask's timeout does not cover its handshake, which a port that is silent never ends."""
+            return await asyncio.wait_for(super()._start(*arguments, **settings), CONNECT_TIMEOUT + 1)
+
         def __del__(self) -> None:
             """Dask's own hangs, and then prints a traceback, for a client that never started."""
 
@@ -65,6 +70,11 @@ def _connect(address: str) -> Any:
             f"No Dask scheduler answers at {name}. Check the address, which is like tcp://host:8786, "
             f"and that `dask scheduler` is running.{secure}"
         ) from None
+
+
+def _close(client: Any) -> None:
+    with suppress(OSError):  # a scheduler that has frozen does not answer this either
+        client.close(CONNECT_TIMEOUT)
 
 
 @contextmanager

@@ -23,6 +23,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 POLL = 0.5  # seconds between looks at which workers there are
+SILENCE = 60  # seconds after which a scheduler that does not answer counts as lost
 
 
 class Cluster:
@@ -39,7 +40,8 @@ class Cluster:
         """The threads of each worker, by its address. Raises once there has been none for too long."""
         if (now := time.monotonic()) - self._asked < POLL:
             return self._workers
-        self._workers, self._asked = self._call(lambda: self._client.nthreads()), now
+        self._workers = self._call(lambda: self._client.nthreads(callback_timeout=SILENCE))
+        self._asked = now
         if self._workers:
             self._deserted = None
         elif self._deserted is None:

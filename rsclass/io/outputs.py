@@ -101,7 +101,9 @@ def _is_sidecar(path: Path) -> bool:
 
 
 def _sidecars(paths: Iterable[Path]) -> list[Path]:
-    return [Path(f"{path}{suffix}") for path in paths for suffix in _SIDECARS]
+    """Those that exist."""
+    names = (f"{path}{suffix}" for path in paths for suffix in _SIDECARS)
+    return [Path(name) for name in names if os.path.lexists(name)]
 
 
 def _files(folder: Path) -> list[Path]:

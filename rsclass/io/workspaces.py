@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from rsclass.errors import OutputError
 from rsclass.tidying import tidied, undisturbed
 
-_WRITE_FAULTS = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
+WRITE_FAULTS = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
 _HIDDEN = ".rsclass-"
 
 
@@ -88,7 +88,7 @@ def workspace(folder: Path, name: str) -> Iterator[Path]:
         raise
     except OSError as error:
         ours = _HIDDEN in f"{error.filename}{error.filename2}"
-        if in_job and error.errno not in _WRITE_FAULTS and not ours:
+        if in_job and error.errno not in WRITE_FAULTS and not ours:
             raise
         raise unwritable(folder / name, error.strerror) from error
 
