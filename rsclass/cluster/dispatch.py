@@ -6,7 +6,7 @@ import pickle
 import time
 import uuid
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -24,6 +24,7 @@ R = TypeVar("R")
 
 POLL = 0.5  # seconds between looks at which workers there are
 SILENCE = 60  # seconds after which a scheduler that does not answer counts as lost
+_KILLED = "The task lost its worker several times. Check their logs and their memory."
 
 
 class Cluster:
@@ -67,6 +68,7 @@ class Cluster:
         independent: results come as they are ready, and ``failed(item, reason)`` stands in for a lost one.
         """
         items, pending = iter(items), dict[Any, tuple[T, str | None]]()
+        suspects, alone = deque[T](), False
         parcel = self._submit(deliver, pickle.dumps(Parcel(_packed((function, shared)))))
         try:
             while True:
@@ -78,11 +80,17 @@ class Cluster:
                     )
                     pending[self._submit(perform, parcel, _packed(item), worker=worker)] = item, worker
                 if not pending:
-                    return
+                    if not suspects:
+                        return
+                    # Dask blames every task that a dead worker had queued, so each gets a turn by itself.
+                    items, alone = iter([suspects.popleft()]), True
+                    continue
                 for task in self._finished(list(pending)[: None if failed else 1]):
                     item, (value, reason) = pending.pop(task)[0], self._fetch(task)
                     if reason is None:
                         yield value
+                    elif failed and reason == _KILLED and not alone:
+                        suspects.append(item)
                     elif failed:
                         yield failed(item, reason)
                     else:
@@ -119,7 +127,7 @@ class Cluster:
                     break
                 self.workers()
         except KilledWorker:
-            return None, "The task lost its worker several times. Check their logs and their memory."
+            return None, _KILLED
         except (CancelledError, OSError):
             raise self._lost() from None
         except InputError:
