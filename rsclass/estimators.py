@@ -135,7 +135,9 @@ class MultiseedSVC(ClassifierMixin, BaseEstimator):
     def _decide(self, X: Any, values: bool) -> Outcome:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        return self._predictor.decide_all(X, self._threads(), values=values)
+        if values:
+            return self._predictor.decide(X, values=True, threads=self._threads())
+        return self._predictor.decide_all(X, self._threads())
 
     def _describe(self, dual: Machine, classes: np.ndarray) -> None:
         """Lay the solution out as LIBSVM does. ``classes`` is the class of each support vector."""

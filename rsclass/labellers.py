@@ -12,7 +12,7 @@ from rsclass.legend import MAX_CLASSES, LandClass, Legend
 from rsclass.model import Model
 from rsclass.palette import default_colors
 from rsclass.probing import spread_of_pixels
-from rsclass.svm.predict import PROBES, SAMPLE
+from rsclass.svm.predict import SAMPLE
 from rsclass.tile_mapper import EstimatorLabeller, Labeller, ModelLabeller
 
 OWN_CELLS = 2**22  # pixels from which a scene repays cells that are shaped for it alone
@@ -56,7 +56,7 @@ class Labellers:
             labeller, samples, pixels = self._shared, self._samples, self._pixels
 
         def sample() -> np.ndarray:
-            samples.append(spread_of_pixels(scene, labeller.recipe, WINDOWS, SAMPLE + PROBES, threads))
+            samples.append(spread_of_pixels(scene, labeller.recipe, WINDOWS, SAMPLE, threads))
             return np.concatenate(samples)
 
         labeller.predictor.compact(sample, pixels, threads, labeller.slack)

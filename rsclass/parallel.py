@@ -1,10 +1,11 @@
 """Threads with bounded work in flight."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,3 +43,32 @@ def thread_map(
         return
     with ThreadPoolExecutor(count) as pool:
         yield from in_order(lambda item: pool.submit(function, item), items, 2 * count + 1)
+
+
+class _OneBlasThread:
+    """Inside this context BLAS starts no threads, which would compete with ours and spin after their work.
+
+    The limit is process-wide, so the first to enter sets it and the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._libraries: Any = None
+
+    def __enter__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            self._libraries = self._libraries or ThreadpoolController()
+            if not self._inside:
+                self._limit = self._libraries.limit(limits=1, user_api="blas")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()

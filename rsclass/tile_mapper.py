@@ -1,6 +1,7 @@
 """The tile function: from a window of a scene to its part of the map. It runs on threads and on workers."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,11 +14,12 @@ from rsclass.io.maps import NO_CLASS
 from rsclass.io.scene import Scene
 from rsclass.legend import MAX_CLASSES, Legend
 from rsclass.model import Model
-from rsclass.probing import read_features, thinned, tiling_for
+from rsclass.probing import TILE_VALUES, read_features, thinned, tiling_for
 from rsclass.svm.predict import Predictor
 from rsclass.tiling import Tile, Tiling
 
 SLACK = 0.05  # the most by which a margin, and so roughly a confidence, may be off
+LARGEST_SIDE = 2048
 SHIFT_PIXELS = 20_000  # about this many of a scene's pixels are compared with the training scene
 
 
@@ -54,7 +56,8 @@ class ModelLabeller:
 
     def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         outcome, options = self.predictor.decide(X, todo, self.slack), self.options
-        index, layers = self.positions.take(outcome.labels), {}
+        same = np.array_equal(self.positions, np.arange(len(self.positions)))
+        index, layers = outcome.labels.astype(np.uint8) if same else self.positions.take(outcome.labels), {}
         if self.slack:
             layers["confidence"] = self._confidence(X, todo, outcome.margins)
         if options.novelty or options.max_novelty:
@@ -114,18 +117,36 @@ class TileMapper:
         return finishing.margin(self.options.majority, self.options.mmu)
 
     def tiling(self) -> Tiling:
-        if side := self.options.tile_size:
-            return Tiling(self.scene.grid.shape, (side, side))
-        return tiling_for(self.scene, len(self.labeller.recipe.names))
+        """Tiles that suit the file, and are large beside the margin that finishing has to label twice."""
+        shape, side = self.scene.grid.shape, self.options.tile_size
+        tiling = tiling_for(self.scene, len(self.labeller.recipe.names))
+        if not side and min(tiling.tile_shape) < 10 * self.margin:
+            side = min(-(-20 * self.margin // 512) * 512, LARGEST_SIDE)
+            tiling = Tiling.of_blocks(shape, self.scene.block_shape, side**2)
+            side = side if tiling.tile_shape[0] < 2 * self.margin else None  # strips too wide to take whole
+        return Tiling(shape, (side, side)) if side else tiling
 
     def positions(self, tile: Tile) -> np.ndarray:
         """The map's position in the legend for each pixel of a tile, row by row."""
         return self(tile).index.ravel()
 
     def __call__(self, tile: Tile) -> MappedTile:
-        shape, recipe = self.scene.grid.shape, self.labeller.recipe
-        outer = tile.grown(self.margin, shape)
-        X, valid = read_features(self.scene, recipe, outer)
+        outer = tile.grown(self.margin, self.scene.grid.shape)
+        # A large tile is labelled a few rows at a time, so that only its classes are ever held whole.
+        rows = max(2 * TILE_VALUES // len(self.labeller.recipe.names) // outer.width, 1)
+        count = -(-outer.height // rows)
+        edges = [outer.row + outer.height * i // count for i in range(count + 1)]
+        parts = [self._label(Tile(top, outer.col, end - top, outer.width)) for top, end in pairwise(edges)]
+        index = finishing.finish(
+            np.vstack([part.index for part in parts]), self.options.majority, self.options.mmu
+        )
+        inner = tile.within(outer)
+        layers = {name: np.vstack([part.layers[name] for part in parts])[inner] for name in parts[0].layers}
+        return MappedTile(index[inner], layers, np.vstack([part.pixels for part in parts]))
+
+    def _label(self, tile: Tile) -> MappedTile:
+        (height, width), recipe = self.scene.grid.shape, self.labeller.recipe
+        X, valid = read_features(self.scene, recipe, tile)
         todo = np.flatnonzero(valid)
         index, layers = self.labeller(X, todo)
         if len(todo) < valid.size:
@@ -133,8 +154,9 @@ class TileMapper:
             index[missing] = NO_CLASS
             for layer in layers.values():
                 layer[missing] = np.nan
-        index = finishing.finish(index.reshape(outer.shape), self.options.majority, self.options.mmu)
-        inner = tile.within(outer)
-        layers = {name: layer.reshape(outer.shape)[inner] for name, layer in layers.items()}
-        pixels = thinned(X, todo, shape[0] * shape[1] // SHIFT_PIXELS)[:, : len(recipe.bands)]
-        return MappedTile(index[inner], layers, pixels)
+        pixels = thinned(X, todo, height * width // SHIFT_PIXELS)[:, : len(recipe.bands)]
+        return MappedTile(
+            index.reshape(tile.shape),
+            {name: layer.reshape(tile.shape) for name, layer in layers.items()},
+            pixels,
+        )

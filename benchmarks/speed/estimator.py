@@ -10,7 +10,7 @@ from benchmarks.speed.cases import OTHER_SCENES, SIX_SETS
 from benchmarks.speed.measuring import heading, row, timed
 from rsclass import MultiseedSVC
 from rsclass.parallel import thread_count, thread_map
-from rsclass.svm.lanes import filled, lane_count, largest
+from rsclass.svm.lanes import lane_count, largest, load
 
 PEER_PIXELS = 200_000  # the peers' time is linear in pixels, so they get no more than this
 LIBSVM_PIXELS = 10_000
@@ -33,6 +33,7 @@ def some(pixels, count):
 
 
 def rate(model, pixels):
+    model.predict(pixels)  # rsclass may compile, or build its cells
     return len(pixels) / timed(lambda: model.predict(pixels))[0] / 1e6
 
 
@@ -107,15 +108,15 @@ def fit(_):
 
 @numba.njit(nogil=True)
 def _multiply_adds(like, count):
-    a, b, c, d = filled(like, 1), filled(like, 2), filled(like, 3), filled(like, 4)
+    a, b, c, d = load(like, 0), load(like, 1), load(like, 2), load(like, 3)
     for _ in range(count):
-        a, b, c, d = a * 0.5 + 1, b * 0.5 + 1, c * 0.5 + 1, d * 0.5 + 1
+        a, b, c, d = a * 0.7 + 1, b * 0.7 + 1, c * 0.7 + 1, d * 0.7 + 1
     return largest(a + b + c + d)
 
 
 def peak(threads):
     """Float32 multiply-adds a second, with no memory traffic."""
-    like, count = np.zeros(1, np.float32), 30_000_000
+    like, count = np.arange(99, dtype=np.float32), 30_000_000
     seconds = timed(lambda: list(thread_map(lambda _: _multiply_adds(like, count), range(threads), threads)))[
         0
     ]

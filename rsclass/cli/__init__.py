@@ -1,5 +1,7 @@
 """The ``rsclass`` command: parsing and printing only."""
 
+import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -26,8 +28,14 @@ COMMANDS = {
 
 class _Commands(click.Group):
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        with stoppable():
-            return super().__call__(*arguments, **settings)
+        """The entry of a process that is ours alone, unlike ``main.main``."""
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin beside ours
+        gc.set_threshold(200_000)  # collecting during imports and at exit costs a fifth of a small job
+        try:
+            with stoppable():
+                return super().__call__(*arguments, **settings)
+        finally:
+            gc.freeze()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

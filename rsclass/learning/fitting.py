@@ -13,7 +13,7 @@ from rsclass.reduction.seeds import find_seeds
 from rsclass.svm.duplicates import merge_duplicates
 from rsclass.svm.fit import Pair, fit_pairs
 from rsclass.svm.machine import Classifier, Machine, NearestSeed, TreePlanes
-from rsclass.svm.predict import Predictor
+from rsclass.svm.predict import Predictor, squared_norms
 from rsclass.svm.team import Team
 
 
@@ -99,7 +99,7 @@ def _tree_planes(machine: Machine, X: np.ndarray, y: np.ndarray, weights: np.nda
     The paper speaks of a plane's "corresponding class" without saying which of its two that is. Rooting the
     tree gives each plane its own class.
     """
-    norms = np.sqrt(Predictor(machine).squared_norms(1)).clip(1e-150)
+    norms = np.sqrt(squared_norms(machine, 1)).clip(1e-150)
     distances = Predictor(machine).decide(X, values=True).values / norms
 
     def rooted(root: int) -> tuple[TreePlanes, np.ndarray]:

@@ -1,16 +1,13 @@
 """Every reduction, by name."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from functools import cache
+from contextlib import nullcontext
 from itertools import combinations
 from math import isqrt
-from threading import RLock
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rsclass.errors import InputError
+from rsclass.parallel import one_blas_thread
 from rsclass.reduction.drawing import capped_sample, class_members, random_sample
 from rsclass.reduction.multiseed import equivalent_points, seed_tree
 from rsclass.reduction.nearest_enemy import nearest_enemy_pairs
@@ -22,9 +19,6 @@ PAIRWISE = ("pca", "mahalanobis", "euclidean")
 METHODS = ("multiseed", *PAIRWISE, "random", "none")
 QUICK_WORK = 5_000_000  # differences of two band values that a quick reduction may take: about a millisecond
 RANKING_WORK = 24  # what ranking one distance costs, in the same unit
-
-_libraries = cache(ThreadpoolController)
-_limiting = RLock()  # the limit is process-wide: two threads at once could restore it in the wrong order
 
 
 def reduce(method: str, X: np.ndarray, y: np.ndarray, seed: int = 0, quick: bool = False) -> np.ndarray:
@@ -56,7 +50,7 @@ def reduce(method: str, X: np.ndarray, y: np.ndarray, seed: int = 0, quick: bool
         comparisons = classes * (classes if method in PAIRWISE else 1)  # of one class with one class
         per_class = isqrt(QUICK_WORK // (comparisons * (X.shape[1] + RANKING_WORK)))
         sample = capped_sample(y, max(per_class, 2), seed)
-        with _one_blas_thread() if method in PAIRWISE else nullcontext():  # the others call no BLAS
+        with one_blas_thread if method in PAIRWISE else nullcontext():  # the others call no BLAS
             return sample[reduce(method, X[sample], y[sample], seed)]
     if method == "multiseed":
         return equivalent_points(X, y, seed_tree(X, find_seeds(X, y, seed)))
@@ -78,15 +72,8 @@ def reduce_pairs(
     """
     if method in PAIRWISE:
         # With few bands the products are tiny, and on a busy machine their threads wait long for each other.
-        with _one_blas_thread() if X.shape[1] <= FEW_BANDS else nullcontext():
+        with one_blas_thread if X.shape[1] <= FEW_BANDS else nullcontext():
             return pca_pairs(X, y) if method == "pca" else nearest_enemy_pairs(X, y, method)
     kept = reduce(method, X, y, seed)
     groups = class_members(y[kept])
     return {(i, j): kept[np.union1d(groups[i], groups[j])] for i, j in combinations(groups, 2)}
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """BLAS threads spin for a while after their work, which would slow the solver that starts next."""
-    with _limiting, _libraries().limit(limits=1, user_api="blas"):
-        yield

@@ -1,4 +1,7 @@
-"""Choosing and building the cells of ``cells`` for the pixels at hand, where they pay."""
+"""Choosing and building the cells for the pixels at hand, where they pay.
+
+Costs are counted in multiplications of one lane.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,94 +9,109 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass.parallel import thread_map
-from rsclass.svm.cells import BATCH, Cells, Queues, Terms, project
+from rsclass.svm.cells import Cells
 from rsclass.svm.lanes import aligned, lane_count
 from rsclass.svm.machine import Machine
-from rsclass.svm.pixels import Frame
+from rsclass.svm.pixels import Frame, empty_block
+from rsclass.svm.series import TRIO, Terms, factors, project, tables_for
 
 DEPTHS = range(5, 10)
-DEGREES = range(1, 9)
-MAX_TERMS = 1000
+MAX_DEGREE = 8
+MAX_TERMS = 2000
 MAX_SERIES = 2**23  # numbers in all the series together: 32 MB
+REACH = 100  # no centre lies farther from the origin in any band, which bounds the rounding of pixels near it
 
 
 def direct_cost(machine: Machine) -> float:
-    """A pixel by every vector. Costs are counted in multiplications of one lane."""
+    """A pixel by every vector."""
     return machine.vectors.size + 7 * len(machine.vectors) + 3 * len(machine.weights)
 
 
-def _cell_cost(machine: Machine, terms: int) -> float:
-    return 800 + 60 * machine.vectors.shape[1] + (terms + 30) * (len(machine.pairs) + 1.5)
+def _sorting_cost(machine: Machine) -> float:
+    return 500 + 50 * machine.vectors.shape[1]
+
+
+def _term_cost(machine: Machine) -> float:
+    return 1.5 * TRIO * -(-len(machine.pairs) // TRIO)
 
 
 def may_pay(machine: Machine, pixels: int) -> bool:
-    """Whether even the shortest series could repay the planning."""
-    shortest = machine.vectors.shape[1] + 1
-    saving = pixels * (direct_cost(machine) - 2 * _cell_cost(machine, 3 * shortest))
-    planning = 1e9 + 8 * len(machine.vectors) * direct_cost(machine)
-    return saving > planning and shortest <= 64 and len(machine.pairs) <= 500
+    """Whether a short series could repay the planning."""
+    bands, direct = machine.vectors.shape[1], direct_cost(machine)
+    saving = pixels * (direct - 2 * _sorting_cost(machine) - 6 * bands * _term_cost(machine))
+    return (
+        saving > 1e9 + (20_000 + 6 * len(machine.vectors)) * direct
+        and bands < 62
+        and len(machine.pairs) <= 500
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Splits of feature space, with nodes numbered as in ``Cells``, and the mean of the sample at each."""
+    """Splits of feature space, with nodes numbered as in ``Cells``, and the mean of the sample at each.
+
+    ``leaves`` is the last node of each point of the sample.
+    """
 
     splits: np.ndarray
     limits: np.ndarray
     centres: np.ndarray
+    leaves: np.ndarray
 
     @classmethod
-    def grow(cls, sample: np.ndarray, depth: int) -> "Tree":
+    def grow(cls, sample: np.ndarray) -> "Tree":
         """Split each cell at its mean, across its widest band. An empty cell keeps its parent's centre."""
-        tree = cls(
-            np.zeros(2 << depth, np.intp), np.zeros(2 << depth), np.zeros((2 << depth, sample.shape[1]))
+        count, each = 2 << DEPTHS[-1], np.arange(len(sample))
+        splits, limits, centres = (
+            np.zeros(count, np.uint32),
+            np.zeros(count),
+            np.zeros((count, sample.shape[1])),
         )
         nodes, bands = np.ones(len(sample), np.intp), np.ascontiguousarray(sample.T)
-        for level in range(depth + 1):
+        powers = np.vstack([np.ones(len(sample)), bands, bands**2])
+        for level in range(DEPTHS[-1] + 1):
+            if level:
+                nodes = 2 * nodes + (sample[each, splits[nodes]] > limits[nodes])
             here = np.arange(1 << level, 2 << level)
-            counts = np.bincount(nodes, minlength=2 << level)[here, None]
-            sums, squares = (
-                np.column_stack([np.bincount(nodes, band, 2 << level)[here] for band in power])
-                for power in (bands, bands**2)
-            )
-            tree.centres[here] = np.where(counts > 0, sums / counts.clip(1), tree.centres[here // 2])
-            tree.splits[here] = (squares - sums * tree.centres[here]).argmax(axis=1)
-            tree.limits[here] = tree.centres[here, tree.splits[here]]
-            nodes = tree.descend(nodes, sample)
-        return tree
-
-    def descend(self, nodes: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return 2 * nodes + (points[np.arange(len(points)), self.splits[nodes]] > self.limits[nodes])
+            totals = np.column_stack([np.bincount(nodes, power, 2 << level)[here] for power in powers])
+            counts, sums, squares = np.hsplit(totals, [1, 1 + len(bands)])
+            centres[here] = np.where(counts > 0, sums / counts.clip(1), centres[here // 2])
+            splits[here] = (squares - sums * centres[here]).argmax(axis=1)
+            limits[here] = centres[here, splits[here]]
+        return cls(splits, limits.astype(np.float32), centres.astype(np.float32), nodes)
 
 
 def plan(
-    machine: Machine, tree: Tree, probes: np.ndarray, leeway: np.ndarray, pixels: int
-) -> tuple[int, int] | None:
-    """The depth and degree that decide ``pixels`` pixels soonest, or None if the plain way does.
+    machine: Machine, tree: Tree, sample: np.ndarray, leeway: np.ndarray, pixels: int
+) -> np.ndarray | None:
+    """A degree for each cell of the level that decides ``pixels`` pixels soonest; None if no level pays.
 
-    ``leeway`` is the root of the Poisson tail up to which each of the ``probes`` would still be settled.
+    ``leeway`` is the root of the Poisson tail up to which each point of the sample would be settled.
     """
-    bands, direct = probes.shape[1], direct_cost(machine)
+    bands, direct = sample.shape[1], direct_cost(machine)
     best, choice = 0.8 * pixels * direct, None
-    nodes = np.ones(len(probes), np.intp)
-    for depth in range(1, DEPTHS[-1] + 1):
-        nodes = tree.descend(nodes, probes)
-        squared = np.square(probes - tree.centres[nodes]).sum(axis=1)
-        term = np.exp(-squared)
+    for depth in DEPTHS:
+        count, nodes = 1 << depth, tree.leaves >> (DEPTHS[-1] - depth)
+        # The centres were fitted to this very sample, so other pixels lie somewhat farther out.
+        offsets, members = sample - tree.centres[nodes], np.bincount(nodes - count, minlength=count)
+        squared = np.einsum("ij,ij->i", offsets, offsets) * (1 + 4 / members[nodes - count])
+        term, costs = np.exp(-squared), []
         tail = 1 - term
-        for degree in DEGREES:
-            term = term * squared / degree
-            tail = tail - term
+        for degree in range(1, MAX_DEGREE + 1):
             terms = math.comb(bands + degree, degree)
-            if depth not in DEPTHS or terms > MAX_TERMS or terms * len(machine.pairs) << depth > MAX_SERIES:
+            if terms > MAX_TERMS or terms * len(machine.pairs) * count > MAX_SERIES:
                 break
-            unsettled = (1.1 * tail >= leeway**2).mean()
-            building = 18 * len(machine.weights) * terms << depth
-            cost = building + pixels * (
-                _cell_cost(machine, terms) * (1 + 2**depth / 4096) + 2 * unsettled * direct
+            term = term * squared / degree
+            tail = (tail - term).clip(1e-30)
+            unsettled = np.bincount(nodes - count, 1 / (1 + (leeway**2 / tail) ** 1.5), count)
+            # Each cell's last queue is half empty, once in a chunk.
+            costs.append((members + 1) * terms * _term_cost(machine) + 1.5 * unsettled * direct)
+            per_pixel = np.min(costs, axis=0).sum() / len(sample) + _sorting_cost(machine) * (
+                1 + count / 2048
             )
+            cost = 9 * len(machine.weights) * terms * count + pixels * per_pixel
             if cost < best:
-                best, choice = cost, (depth, degree)
+                best, choice = cost, np.where(members > 2, np.argmin(costs, axis=0) + 1, degree)
     return choice
 
 
@@ -103,64 +121,31 @@ def build(
     vectors: np.ndarray,
     norms: np.ndarray,
     tree: Tree,
-    depth: int,
-    degree: int,
+    degrees: np.ndarray,
     threads: int | None,
 ) -> Cells:
-    """The series of the cells at ``depth``. ``frame`` leads from pixels to the ``vectors`` and the tree."""
-    count, bands, lanes = 1 << depth, vectors.shape[1], lane_count(np.float64)
+    """The series of a level of cells. ``frame`` leads from pixels to the ``vectors`` and the tree."""
+    count, bands, lanes = len(degrees), vectors.shape[1], lane_count(np.float64)
     terms, centres, weighted = (
-        Terms.up_to(degree, bands),
+        Terms.up_to(degrees.max(), bands),
         tree.centres[count : 2 * count],
         vectors[machine.rows],
     )
+    trios, scales = -(-len(machine.pairs) // TRIO), factors(terms)
+    series = np.zeros((count, trios, len(scales), TRIO), np.float32)
 
-    def series_of(start: int) -> np.ndarray:
-        series = aligned((len(machine.pairs), len(terms.factors), lanes), np.float64)
-        series.fill(0)
-        block, monomials = aligned((bands, lanes), np.float64), aligned((terms.stored + 1, lanes), np.float64)
-        project(
-            centres[start : start + lanes].T.copy(),
-            weighted,
-            machine.columns,
-            machine.weights,
-            terms,
-            block,
-            monomials,
-            series,
+    def fill(cells: np.ndarray) -> None:
+        sums = aligned((TRIO * trios, len(scales), lanes), np.float64)
+        sums.fill(0)
+        around, work = (
+            centres[cells].T.astype(np.float64, "C"),
+            (empty_block(bands, np.float64), tables_for(terms, np.float64)),
         )
-        return (series.transpose(2, 0, 1) * terms.factors).astype(np.float32, order="C")
+        project(around, weighted, machine.columns, machine.weights, terms, degrees[cells].max(), *work, sums)
+        series[cells] = (sums * scales[:, None]).reshape(trios, TRIO, -1, lanes).transpose(3, 0, 2, 1)
 
-    series = np.concatenate(list(thread_map(series_of, range(0, count, lanes), threads)))
-    splits = tree.splits[:count]
-    limits = frame.origin[splits] + tree.limits[:count] / frame.scale[splits]
+    list(thread_map(fill, np.argsort(-degrees, kind="stable").reshape(-1, lanes), threads))
     # By Cauchy and Schwarz the terms' sizes add up to at most the norm, and each is rounded this often.
-    roundings = len(terms.factors) + (degree + 2) * (bands + 6) + 10
+    roundings = len(scales) + (degrees.max() + 2) * (bands + 6) + 20 + REACH * math.sqrt(bands)
     floors = norms * roundings * 2.0**-24
-    return Cells(
-        splits.astype(np.uint32),
-        limits,
-        frame.origin + centres / frame.scale,
-        frame.scale,
-        terms,
-        series,
-        1.01 * norms,
-        floors,
-    )
-
-
-def queues_for(cells: Cells) -> Queues:
-    (count, bands), lanes = cells.centres.shape, lane_count(np.float32)
-    blocks = aligned((count, bands, lanes), np.float32)
-    blocks.fill(0)
-    monomials, totals = (
-        aligned((rows, lanes), np.float32) for rows in (cells.terms.stored + 1, len(cells.norms))
-    )
-    return Queues(
-        blocks,
-        np.empty((count, lanes), np.intp),
-        np.zeros(count, np.intp),
-        np.empty(BATCH, np.uint32),
-        monomials,
-        totals,
-    )
+    return Cells(frame, tree.splits, tree.limits, centres, degrees, terms, series, 1.01 * norms, floors)

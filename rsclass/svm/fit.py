@@ -1,10 +1,12 @@
 """One-against-one training: each pair of classes is solved on its own, and the results are joined."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
+from rsclass.parallel import one_blas_thread
 from rsclass.progress import track
 from rsclass.svm.kernel import kernel_scale
 from rsclass.svm.linear_solver import solve_linear
@@ -46,18 +48,21 @@ def fit_pairs(
     if gamma is not None:
         points *= kernel_scale(gamma)
     pairs, solver = list(starts), solve_linear if gamma is None else solve_rbf
+    of_class = np.split(np.argsort(y.astype(np.uint16), kind="stable"), np.bincount(y).cumsum()[:-1])
 
     def solve(pair: Pair) -> tuple:
-        members = np.flatnonzero((y == pair[0]) | (y == pair[1])) if repair else starts[pair]
+        members = np.sort(np.concatenate([of_class[c] for c in pair])) if repair else starts[pair]
         limits = np.where(y[members] == pair[0], 1.0, -1.0) * costs[members]
         start = members.searchsorted(starts[pair])
         weights, intercept, moved, *normal = solver(points, members, limits, start, tolerance, team)
         moved[start] = True
-        return members[weights != 0], weights[weights != 0], intercept, members[moved], normal
+        used = (weights != 0).nonzero()[0]
+        return members[used], weights[used], intercept, members[moved], normal
 
     # The largest pairs go first, so that no thread is left alone with one at the end.
     order = np.argsort(-np.bincount(y)[np.array(pairs)].sum(axis=1), kind="stable")
-    solved = list(track(team.map(solve, [pairs[p] for p in order]), "Training", len(pairs)))
+    with one_blas_thread if gamma is None else nullcontext():
+        solved = list(track(team.map(solve, [pairs[p] for p in order]), "Training", len(pairs)))
     samples, weights, intercepts, needed, normals = zip(*(solved[p] for p in np.argsort(order)), strict=True)
 
     used = np.concatenate(samples)

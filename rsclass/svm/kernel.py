@@ -54,6 +54,11 @@ class Expansion(NamedTuple):
 
 
 @inlined
+def _square(x: Any) -> Any:
+    return x * x
+
+
+@inlined
 def squared_distances(block: np.ndarray, vectors: np.ndarray, i0: int, i1: int, i2: int, i3: int) -> Any:
     """From the points of a block to four vectors."""
     bands, lanes = block.shape
@@ -61,16 +66,12 @@ def squared_distances(block: np.ndarray, vectors: np.ndarray, i0: int, i1: int, 
     v0, v1, v2, v3 = vectors[i0], vectors[i1], vectors[i2], vectors[i3]
     for band in range(bands):
         x = load(block, band * lanes)
-        d0, d1, d2, d3 = x - v0[band], x - v1[band], x - v2[band], x - v3[band]
-        t0, t1, t2, t3 = t0 + d0 * d0, t1 + d1 * d1, t2 + d2 * d2, t3 + d3 * d3
+        # One after another: with all four differences in flight, registers run out and speed halves.
+        t0 += _square(x - v0[band])
+        t1 += _square(x - v1[band])
+        t2 += _square(x - v2[band])
+        t3 += _square(x - v3[band])
     return t0, t1, t2, t3
-
-
-@inlined
-def kernels(block: np.ndarray, vectors: np.ndarray, i0: int, i1: int, i2: int, i3: int) -> Any:
-    """The kernel between the points of a block and four vectors."""
-    t0, t1, t2, t3 = squared_distances(block, vectors, i0, i1, i2, i3)
-    return half_to_the(t0), half_to_the(t1), half_to_the(t2), half_to_the(t3)
 
 
 @inlined
@@ -87,7 +88,8 @@ def add_expansion(block: np.ndarray, expansion: Expansion, sums: np.ndarray) -> 
     lanes = block.shape[1]
     for group in range(len(first) - 1):
         i0, i1, i2, i3 = group_of(group, len(vectors))
-        k0, k1, k2, k3 = kernels(block, vectors, i0, i1, i2, i3)
+        t0, t1, t2, t3 = squared_distances(block, vectors, i0, i1, i2, i3)
+        k0, k1, k2, k3 = half_to_the(t0), half_to_the(t1), half_to_the(t2), half_to_the(t3)
         for entry in range(first[group], first[group + 1]):
             w = weights[entry]
             add_into(sums, columns[entry] * lanes, k0 * w[0] + k1 * w[1] + k2 * w[2] + k3 * w[3])

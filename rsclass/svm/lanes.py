@@ -66,6 +66,10 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) 
     )
 
 
+def _widened(context: Any, builder: Any, value: Any, array: Any) -> Any:
+    return builder.fpext(value, ir.VectorType(context.get_value_type(array.dtype), value.type.count))
+
+
 def _llvm(builder: Any, name: str, value: Any, result: Any, flags: tuple[str, ...] = ()) -> Any:
     suffix = f"v{value.type.count}{value.type.element.intrinsic_name}"
     kind = ir.FunctionType(result, [value.type])
@@ -83,10 +87,11 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
-    """Write lanes at a flat position of a contiguous array of their type."""
+    """Write lanes at a flat position of a contiguous array, of their precision or a higher one."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, lanes.count), align=4)
+        address = _address(context, builder, signature, args, lanes.count)
+        builder.store(_widened(context, builder, args[2], array), address, align=4)
 
     return types.void(array, at, lanes), emit
 
@@ -98,7 +103,7 @@ def add_into(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args, lanes.count)
         old = builder.load(address, align=4)
-        builder.store(builder.fadd(old, builder.fpext(args[2], old.type)), address, align=4)
+        builder.store(builder.fadd(old, _widened(context, builder, args[2], array)), address, align=4)
 
     return types.void(array, at, lanes), emit
 

@@ -8,9 +8,14 @@ import logging
 
 import numpy as np
 
+from rsclass.svm.rbf_solver import WHOLE, Problem, initial_state
+from rsclass.svm.smo import RESIDUAL, WEIGHT
+from rsclass.svm.subproblem import survey
 from rsclass.svm.team import Team
 
 log = logging.getLogger(__name__)
+
+Solved = tuple[np.ndarray, float, np.ndarray, np.ndarray]
 
 MAX_STEPS = 200
 PRECISION = 1e-9
@@ -69,6 +74,24 @@ def _intercept(residuals: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> f
     return float(residuals[order[ends]].mean())
 
 
+def _by_smo(
+    points: np.ndarray,
+    members: np.ndarray,
+    limits: np.ndarray,
+    start: np.ndarray,
+    tolerance: float,
+    team: Team,
+) -> Solved | None:
+    """SMO is far quicker on a small, clean problem. It gets about half the time that Newton's method takes."""
+    problem = Problem(points, members, initial_state(limits), np.float32, team)
+    problem.run_smo(tolerance / 2, start, steps=5000 + 4 * points.shape[1] ** 2, linear=True)
+    own, weights = points[members], problem.state[WEIGHT]
+    normal = weights @ own
+    problem.state[RESIDUAL] = np.sign(limits) - own @ normal
+    gap, intercept, _ = survey(problem.state, problem.urges)
+    return (weights, intercept, problem.moved, normal) if gap <= tolerance else None
+
+
 def solve_linear(
     points: np.ndarray,
     members: np.ndarray,
@@ -76,8 +99,10 @@ def solve_linear(
     start: np.ndarray,
     tolerance: float,
     team: Team,
-) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+) -> Solved:
     """As ``solve_rbf`` for centred ``points``, and then the plane's normal."""
+    if len(members) <= WHOLE and (found := _by_smo(points, members, limits, start, tolerance, team)):
+        return found
     points, signs, costs = points[members], np.sign(limits), np.abs(limits)
     rows = np.vstack([points.T, np.ones(len(signs))]) * signs
     active, moved = np.zeros((2, len(signs)), bool)

@@ -22,11 +22,9 @@ class Machine:
     weights: np.ndarray
     gamma: float | None
 
-    def coefficients(self) -> np.ndarray:
-        """The weights as a table of (vector, pair)."""
-        table = np.zeros((len(self.vectors), len(self.pairs)))
-        table[self.rows, self.columns] = self.weights
-        return table
+    @property
+    def classes(self) -> int:
+        return int(self.pairs.max()) + 1
 
     def normals(self) -> np.ndarray:
         """A linear machine's planes, as (pair, band)."""

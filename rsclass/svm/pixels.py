@@ -1,10 +1,11 @@
 """Pixels in the caller's own array, and their way into a block."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rsclass.svm.compiled import inlined
+from rsclass.svm.lanes import aligned, lane_count
 
 
 class Pixels(NamedTuple):
@@ -35,6 +36,13 @@ class Frame(NamedTuple):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         return (X - self.origin) * self.scale
+
+
+def empty_block(bands: int, dtype: Any) -> np.ndarray:
+    """Zeros, since the lanes that no pixel fills are computed too, and stray denormal numbers are slow."""
+    block = aligned((bands, lane_count(dtype)), dtype)
+    block.fill(0)
+    return block
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 
 from rsclass.svm.kernel import GROUP, Expansion
 from rsclass.svm.lanes import aligned, lane_count
-from rsclass.svm.smo import RESIDUAL, ROUGH, WEIGHT, optimise
+from rsclass.svm.smo import RESIDUAL, ROUGH, WEIGHT, WORK, fill_rows, optimise
 from rsclass.svm.subproblem import add_pass, copy_points, most_urgent, rounding, survey
 from rsclass.svm.team import Team
 
@@ -27,7 +27,7 @@ MAX_ROUNDS = 2000
 _NONE = np.empty(0, np.intp)
 
 
-class _Problem:
+class Problem:
     """The samples ``chosen`` from ``source``, with every other weight held fixed."""
 
     def __init__(
@@ -40,12 +40,23 @@ class _Problem:
         self.urges = np.empty((2, count), np.float32)
         copy_points(source, chosen, self.points, self.blocks)
 
-    def run_smo(self, tolerance: float, start: np.ndarray = _NONE) -> None:
+    def run_smo(
+        self, tolerance: float, start: np.ndarray = _NONE, steps: int = 0, linear: bool = False
+    ) -> None:
         self.team.check()
-        count, dtype = len(self.points), self.points.dtype
-        scratch = self.team.scratch((count + 8) * self.blocks[:, 0].nbytes).view(dtype)
-        steps = 50 * count + 10_000
-        optimise(self.points, self.blocks, self.state, self.moved, start, tolerance, steps, scratch)
+        (count, bands), size = self.points.shape, self.blocks[:, 0].size
+        table = self.team.scratch((WORK + count + 2 * GROUP, size), self.points.dtype)
+        # The rows of free samples will be needed, and other threads can help with them now.
+        free = _NONE if self.team.size == 1 or len(start) else (self.urges[0] == -self.urges[1]).nonzero()[0]
+        cached, rows = free[: len(free) // GROUP * GROUP], table[WORK:]
+        step = GROUP * (int(PART_COST / (GROUP * size * (bands + 8))) + 1)
+        self.team.share(
+            lambda a, b: fill_rows(self.points, self.blocks, cached[a:b], linear, rows[a:]), len(cached), step
+        )
+        steps = steps or 50 * count + 10_000
+        optimise(
+            self.points, self.blocks, self.state, self.moved, start, tolerance, steps, linear, table, cached
+        )
 
     def account_for(self, samples: np.ndarray, change: np.ndarray) -> None:
         """Bring every residual up to date with a change in the weights of ``samples``."""
@@ -58,7 +69,7 @@ class _Problem:
 
     def improve(self, chosen: np.ndarray, tolerance: float) -> None:
         """Optimise the weights of the ``chosen`` samples."""
-        part = _Problem(self.points, chosen, self.state.take(chosen, axis=1), self.points.dtype, self.team)
+        part = Problem(self.points, chosen, self.state.take(chosen, axis=1), self.points.dtype, self.team)
         part.solve(tolerance, rounds=50)
         weights = self.state[WEIGHT]
         change = part.state[WEIGHT] - weights[chosen]
@@ -80,9 +91,14 @@ class _Problem:
             else:
                 size = size if size <= 0.6 * count else LARGEST
                 kept = free if FREE_ROOM * free <= size + 1 else 0
-                chosen = most_urgent(self.urges, (size - kept) // 2 - 1, intercept, kept > 0)
+                chosen = most_urgent(self.urges, size, intercept, kept)
                 self.improve(chosen, max(0.9 * tolerance, 0.1 * gap))
         return False
+
+
+def initial_state(limits: np.ndarray) -> np.ndarray:
+    """No weights yet. ``limits`` is each sample's C, negative in the second class."""
+    return np.array([np.sign(limits), 0 * limits, np.minimum(limits, 0), np.maximum(limits, 0)])
 
 
 def solve_rbf(
@@ -95,12 +111,11 @@ def solve_rbf(
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """The signed weights of ``points[members]``, the intercept, and which of them ever had a weight.
 
-    ``points`` are centred and scaled by ``kernel_scale``. ``limits`` is each member's C, negative in the
-    second class, and ``start`` indexes the members to begin with.
+    ``points`` are centred and scaled by ``kernel_scale``. ``limits`` are as in ``initial_state``, and
+    ``start`` indexes the members to begin with.
     """
-    signs = np.sign(limits)
-    state = np.array([signs, 0 * signs, np.minimum(limits, 0), np.maximum(limits, 0)])
-    problem = _Problem(points, members, state, np.float32, team)
+    state = initial_state(limits)
+    problem = Problem(points, members, state, np.float32, team)
     if len(members) <= WHOLE:
         problem.run_smo(0.9 * max(tolerance, 1e-5), start)
     elif len(start) < len(members):
@@ -112,8 +127,8 @@ def solve_rbf(
         if done or not precise:
             break
     if not (done and precise):  # go on in float64
-        state[RESIDUAL] = signs
-        problem = _Problem(points, members, state, np.float64, team)
+        state[RESIDUAL] = np.sign(limits)
+        problem = Problem(points, members, state, np.float64, team)
         support = state[WEIGHT].nonzero()[0]
         problem.account_for(support, state[WEIGHT, support])
         if not problem.solve(tolerance, MAX_ROUNDS):

@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation of a small two-class RBF problem, vectorised.
+"""Sequential minimal optimisation of a small two-class problem, vectorised.
 
 The unknowns are signed weights, each between its ``low`` and ``high``, whose sum stays as it is. A sample's
 *residual* is its label less the kernel expansion there. At the optimum, no sample whose weight can rise has
@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from rsclass.svm.compiled import compiled, inlined
-from rsclass.svm.kernel import GROUP, kernels
-from rsclass.svm.lanes import filled, greater_of, if_greater, lane_numbers, largest, load, store
+from rsclass.svm.kernel import GROUP, squared_distances
+from rsclass.svm.lanes import filled, greater_of, half_to_the, if_greater, lane_numbers, largest, load, store
 
 RESIDUAL, WEIGHT, LOW, HIGH = range(4)  # the rows of a problem's state
 # The working array has the residuals, and then masks: 0 where their name holds, else minus infinity.
 CAN_RISE, CAN_FALL, UNCACHED = range(1, 4)
+WORK = 5  # those, and a row of zeros
 ROUGH = 0.1  # the gap to which a start is solved
 LEAST_CURVATURE = 1e-12
 
@@ -69,28 +70,25 @@ def _likely_next(work: np.ndarray, middle: float, lanes: int) -> int:
     return _winner(best, start)
 
 
-@inlined
-def _cache_rows(
-    sample: int,
-    middle: float,
-    points: np.ndarray,
-    blocks: np.ndarray,
-    work: np.ndarray,
-    rows: np.ndarray,
-    owners: np.ndarray,
+@compiled
+def fill_rows(
+    points: np.ndarray, blocks: np.ndarray, owners: np.ndarray, linear: bool, rows: np.ndarray
 ) -> None:
-    """Fill four rows of the cache: this sample's and, since they cost little more, three likely ones."""
-    lanes, size = blocks.shape[2], work.shape[1]
-    for slot in range(GROUP):
-        owners[slot] = sample if slot == 0 else _likely_next(work, middle, lanes)
-        work[UNCACHED, owners[slot]] = -np.inf
-    for block in range(len(blocks)):
-        k0, k1, k2, k3 = kernels(blocks[block], points, owners[0], owners[1], owners[2], owners[3])
-        at = block * lanes
-        store(rows, at, k0)
-        store(rows, at + size, k1)
-        store(rows, at + 2 * size, k2)
-        store(rows, at + 3 * size, k3)
+    """The kernel rows of ``owners``, which are whole groups."""
+    lanes, size = blocks.shape[2], rows.shape[1]
+    for first in range(0, len(owners), GROUP):
+        i0, i1, i2, i3 = owners[first], owners[first + 1], owners[first + 2], owners[first + 3]
+        for block in range(len(blocks)):
+            t0, t1, t2, t3 = squared_distances(blocks[block], points, i0, i1, i2, i3)
+            if linear:  # as the weights sum to 0, this differs from the dot product only in the intercept
+                k0, k1, k2, k3 = 1 - t0 * 0.5, 1 - t1 * 0.5, 1 - t2 * 0.5, 1 - t3 * 0.5
+            else:
+                k0, k1, k2, k3 = half_to_the(t0), half_to_the(t1), half_to_the(t2), half_to_the(t3)
+            at = first * size + block * lanes
+            store(rows, at, k0)
+            store(rows, at + size, k1)
+            store(rows, at + 2 * size, k2)
+            store(rows, at + 3 * size, k3)
 
 
 @inlined
@@ -108,29 +106,32 @@ def optimise(
     start: np.ndarray,
     tolerance: float,
     steps: int,
-    scratch: np.ndarray,
+    linear: bool,
+    table: np.ndarray,
+    cached: np.ndarray,
 ) -> int:
     """Improve the weights until the gap is within ``tolerance``, for at most ``steps`` steps.
 
     The samples in ``start``, if any, are solved roughly before the others are let in. ``moved`` marks those
-    whose weight changes. ``blocks`` holds the ``points`` again. ``scratch`` has room for eight more rows than
-    there are points, each as long as the blocks. Returns the steps taken.
+    whose weight changes. ``blocks`` holds the ``points`` again. ``table`` has ``WORK`` rows and then room for
+    every kernel row and two spare groups; it begins with those of ``cached``. Returns the steps taken.
     """
     weight, low, high = state[WEIGHT], state[LOW], state[HIGH]
-    count, lanes = len(points), blocks.shape[2]
-    size = len(blocks) * lanes
-    table = scratch[: (count + 8) * size].reshape(count + 8, size)
-    work, cache = table[:4], table[4:]
+    count, lanes, size = len(points), blocks.shape[2], table.shape[1]
+    work, cache = table[: WORK - 1], table[WORK:]
     slots, owners = np.empty(count, np.int64), np.empty(GROUP, np.int64)
     for sample in range(size):
-        work[RESIDUAL, sample] = cache[0, sample] = work[UNCACHED, sample] = 0
+        work[RESIDUAL, sample] = table[WORK - 1, sample] = work[UNCACHED, sample] = 0
         _mark(work, sample, 0.0, 0.0, 0.0)
     for sample in range(count):
         work[RESIDUAL, sample], slots[sample] = state[RESIDUAL, sample], -1
+    for slot, sample in enumerate(cached):
+        slots[sample], work[UNCACHED, sample] = slot, -np.inf
     for sample in start:
         _mark(work, sample, weight[sample], low[sample], high[sample])
 
-    used, taken, starting, step, rising, falling = 0, 0, True, 0.0, cache[0], cache[0]
+    used, taken, starting, step = len(cached), 0, True, 0.0
+    rising = falling = table[WORK - 1]
     while True:
         i, top, gap = _step(work, rising, falling, step, lanes)
         if starting and not gap > ROUGH:
@@ -145,9 +146,11 @@ def optimise(
             if turn:
                 j = _partner(work, cache[slots[i]], top, lanes)
             if slots[j] < 0:
-                _cache_rows(j, top - gap / 2, points, blocks, work, cache[used:], owners)
+                # Four rows cost little more than one, so three likely ones come too.
                 for slot in range(GROUP):
-                    slots[owners[slot]] = used + slot
+                    owner = owners[slot] = _likely_next(work, top - gap / 2, lanes) if slot else j
+                    slots[owner], work[UNCACHED, owner] = used + slot, -np.inf
+                fill_rows(points, blocks, owners, linear, cache[used:])
                 used += GROUP
         rising, falling = cache[slots[i]], cache[slots[j]]
         room_i, room_j = high[i] - weight[i], weight[j] - low[j]

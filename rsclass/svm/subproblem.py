@@ -50,11 +50,10 @@ def survey(state: np.ndarray, urges: np.ndarray) -> tuple[float, float, int]:
     return top + bottom, total / free if free else (top - bottom) / 2, free
 
 
-def most_urgent(urges: np.ndarray, each: int, intercept: float, with_free: bool) -> np.ndarray:
-    """The ``each`` samples that most want to rise, as many that want to fall, and the free ones if asked."""
-    _rank(urges, intercept, with_free)
-    # The free samples, at infinity, come on top of the others.
-    places = each + (np.count_nonzero(urges[0] == np.inf) if with_free else 0)
+def most_urgent(urges: np.ndarray, size: int, intercept: float, free: int) -> np.ndarray:
+    """At most ``size`` samples: the ``free`` ones, unless that is 0, and those that most want to rise or fall."""
+    _rank(urges, intercept, free > 0)
+    places = free + (size - free) // 2  # the free samples, at infinity, lead on both sides
     top = np.partition(urges, -places)[:, -places:]
     chosen = np.empty(urges.shape[1], np.intp)
     return chosen[: _pick(urges, top[:, 0].copy(), (top == top[:, :1]).sum(axis=1), chosen)]

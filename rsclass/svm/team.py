@@ -1,7 +1,7 @@
 """Threads that take whole jobs and, when idle, help with the long passes of the others."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Self, TypeVar
 
@@ -30,20 +30,21 @@ class Team:
         self._stopped = True
         self._pool.shutdown(cancel_futures=True)
 
-    def map(self, job: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map(self, job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Run whole jobs side by side; the results come in order."""
-        return map(job, items) if self.size == 1 else self._pool.map(job, items)
+        return map(job, items) if min(self.size, len(items)) == 1 else self._pool.map(job, items)
 
     def check(self) -> None:
         """End the calling job if the work was abandoned."""
         if self._stopped:
             raise CancelledError
 
-    def scratch(self, size: int) -> np.ndarray:
-        """The calling thread's own ``size`` bytes. They are reused, since fresh pages are slow to touch."""
+    def scratch(self, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+        """An array in the calling thread's own memory. That is reused, since fresh pages are slow to touch."""
+        size = shape[0] * shape[1] * dtype.itemsize
         if len(getattr(self._local, "scratch", ())) < size:
             self._local.scratch = aligned((2 * size,), np.uint8)
-        return self._local.scratch[:size]
+        return np.ndarray(shape, dtype, self._local.scratch)
 
     def share(self, part: Callable[[int, int], object], count: int, step: int) -> None:
         """Call ``part(start, stop)`` over ``range(count)``, here and on whichever threads are idle."""

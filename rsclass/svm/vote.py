@@ -1,11 +1,12 @@
 """One-against-one voting on values that are known only to within an error."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rsclass.svm.compiled import inlined
-from rsclass.svm.lanes import BYTES, filled, greater_of, if_greater, load, store
+from rsclass.svm.lanes import BYTES, aligned, filled, greater_of, if_greater, lane_count, load, store
+from rsclass.svm.machine import Machine
 
 WINS, LOSSES, WEAKEST = range(3)  # the tally of each class
 LABEL, SURE, MARGIN = range(3)  # the verdict on each pixel
@@ -32,6 +33,20 @@ class Ballot(NamedTuple):
     verdict: np.ndarray
     slack: float
 
+    @classmethod
+    def of(cls, machine: Machine, dtype: Any, errors: np.ndarray | float, slack: float) -> "Ballot":
+        """For blocks of ``dtype``, with each pair's error filled in."""
+        pairs, lanes = len(machine.pairs), lane_count(dtype)
+        rows = aligned((2 * pairs + 3 * machine.classes + 3, lanes), np.float64)
+        rows[pairs : 2 * pairs].T[:] = errors
+        return cls(
+            rows[:pairs],
+            rows[pairs : 2 * pairs],
+            rows[2 * pairs : -3].reshape(-1, 3, lanes),
+            rows[-3:],
+            slack,
+        )
+
 
 class Outcome(NamedTuple):
     """By pixel: the class and, unless empty, the value of its weakest duel and of every pair."""
@@ -39,6 +54,13 @@ class Outcome(NamedTuple):
     labels: np.ndarray
     margins: np.ndarray
     values: np.ndarray
+
+    @classmethod
+    def empty(cls, count: int, machine: Machine, margins: bool, values: bool) -> "Outcome":
+        labels = np.zeros(count, np.min_scalar_type(machine.classes - 1))
+        return cls(
+            labels, np.zeros(count * margins, np.float32), np.zeros((count * values, len(machine.pairs)))
+        )
 
 
 @inlined

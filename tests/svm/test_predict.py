@@ -39,10 +39,10 @@ def clear_of_ties(machine, values):
 
 def with_cells(monkeypatch, machine, frame, X, depth, degree):
     monkeypatch.setattr(compaction, "may_pay", lambda *_: True)
-    monkeypatch.setattr(compaction, "plan", lambda *_: (depth, degree))
+    monkeypatch.setattr(compaction, "plan", lambda *_: np.resize([degree, max(degree - 1, 1)], 2**depth))
     predictor = Predictor(machine, frame)
     predictor.compact(lambda: X, len(X), 1)
-    assert predictor.cells is not None
+    assert predictor.cascade.cells is not None
     return predictor
 
 
@@ -92,21 +92,21 @@ def test_a_large_job_builds_cells_itself_and_they_settle_most_pixels():
     assert (found[:5000] == voted(machine, decision_values(machine, pixels[:5000]))).all()
 
     # With the vectors' weights gone, only what the cells settled can still be right.
-    predictor._single.weights[:] = predictor._double.weights[:] = 0
+    predictor.cascade.single.weights[:] = predictor.cascade.double.weights[:] = 0
     assert (predictor.decide(pixels).labels == found).mean() > 0.9
 
 
 def test_the_series_error_never_exceeds_its_bound(monkeypatch):
     rng = np.random.default_rng(3)
     machine, X = random_machine(rng, 2, 2, 60, 1.0, 5.0), rng.normal(size=(3000, 2))
-    cells = with_cells(monkeypatch, machine, None, X, 5, 2).cells
+    cells = with_cells(monkeypatch, machine, None, X, 5, 2).cascade.cells
     exact = decision_values(machine, X)[:, 0] - machine.intercepts[0]
-    for centre, series in zip(cells.centres, cells.series[:, 0], strict=True):
-        d = (X - centre) * cells.scale
+    for centre, series in zip(cells.centres[::2], cells.series[::2, 0, :, 0], strict=True):
+        d = cells.frame.apply(X) - centre
         t = (d**2).sum(axis=1)
-        monomials = np.array([t**0, d[:, 0], d[:, 1], d[:, 0] ** 2, d[:, 0] * d[:, 1], d[:, 1] ** 2])
+        monomials = np.array([d[:, 0] ** i * d[:, 1] ** j for i in range(3) for j in range(3 - i)])
         tail = (1 - np.exp(-t) * sum(t**k / math.factorial(k) for k in range(3))).clip(0)
-        error = np.abs(np.exp(-t / 2) * (series[:6] @ monomials) - exact)
+        error = np.abs(np.exp(-t / 2) * (series @ monomials) - exact)
         assert (error <= cells.norms[0] * np.sqrt(tail) + cells.floors[0]).all()
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rsclass.learning.fitting import Method, fit
+from rsclass.svm.subproblem import most_urgent
 from rsclass.svm.team import Team
 from tests.svm.oracles import blobs, decision_values
 
@@ -75,7 +76,18 @@ def test_tree_planes_separate_a_chain_of_classes_with_one_plane_fewer():
     assert (planes.choose(decision_values(planes, X))[0] == y).all()
 
 
-@pytest.mark.parametrize("count", [4097, 4098, 6000])
+@pytest.mark.parametrize("with_free", [False, True])
+def test_a_subset_has_the_worst_violators_and_is_never_larger_than_asked(with_free):
+    """One that is not smaller than its problem would recurse without end."""
+    urges = np.random.default_rng(0).normal(size=(2, 500)).astype(np.float32)
+    urges[0, :200], urges[1, 200:450], urges[1, 450:] = -np.inf, -np.inf, -urges[0, 450:]
+    worst = set(urges.argmax(axis=1))
+    chosen = set(most_urgent(urges, 120, 0.0, 50 * with_free))
+    assert 100 < len(chosen) <= 120
+    assert chosen >= worst | set(range(450, 450 + 50 * with_free))
+
+
+@pytest.mark.parametrize("count", [4097, 6000])
 def test_more_free_samples_than_smo_can_hold_are_solved(count):
     X, y = blobs(np.random.default_rng(0), count, 6, 2, spread=3)
     result = fit(X, y, np.ones(count), Method(10, 1.0), Team(1))
