@@ -55,7 +55,7 @@ def repeated_gewata(folder, side=7000, layout="tiled", compress=None):
     values = whole(SCENES["Gewata"].files)[0].astype(np.int16)
     with rasterio.open(SCENES["Gewata"].files[0]) as first:
         profile = {
-            "crs": first.crs,
+            "crs": "EPSG:32636",
             "transform": first.transform,
             "height": side,
             "width": side,

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from functools import partial
 
 import geopandas as gpd
 import rasterio
@@ -12,14 +13,17 @@ from benchmarks.speed.measuring import call, command, heading, row, timed
 
 SIDE = 7000
 
-# What any program must do: read every block and write one compressed byte a pixel, on one thread.
+# What any program must do, on one thread: read every block, and write a compressed byte for each pixel.
 BARE_IO = """
-import sys, rasterio
-with rasterio.open(sys.argv[1]) as scene:
-    layout = {"count": 1, "dtype": "uint8", "compress": "deflate", "zlevel": 1}
-    with rasterio.open(sys.argv[2], "w", **scene.profile | layout) as out:
+import sys, rasterio, rasterio.shutil
+source, plain, *cog = sys.argv[1:]
+with rasterio.Env(GDAL_CACHEMAX=2**26), rasterio.open(source) as scene:
+    layout = {"count": 1, "dtype": "uint8"} | ({} if cog else {"compress": "deflate", "zlevel": 1})
+    with rasterio.open(plain, "w", **scene.profile | layout) as out:
         for _, window in scene.block_windows():
             out.write((scene.read(window=window)[3] >> 10).astype("uint8"), 1, window=window)
+    if cog:
+        rasterio.shutil.copy(plain, *cog, driver="COG", compress="deflate", level=1, resampling="nearest")
 """
 
 
@@ -69,12 +73,19 @@ def scene(folder):
         row("Orfeo ToolBox, RBF, gamma=1", peer, slow, peer / slow, "")
         ratio = f"**{megapixels / seconds / (peer / slow):.0f}x** per pixel; {same:.1%} of labels agree"
     row("rsclass, RBF, gamma=1", megapixels, seconds, megapixels / seconds, ratio)
-    bare = timed(lambda: call(sys.executable, "-c", BARE_IO, large, folder / "bare.tif"), 3, 8)[0]
-    row("only reading, and writing a map", megapixels, bare, megapixels / bare, "")
-    seconds = command("classify", large, "--model", linear, *output)
-    row(
-        "rsclass, linear", megapixels, seconds, megapixels / seconds, f"**{seconds / bare:.2f}** of that time"
-    )
+    seconds = command("classify", large, "--model", linear, *output, repeats=5)
+    row("rsclass, linear", megapixels, seconds, megapixels / seconds, "")
+    for kind, files in ("a COG", ["bare.tif", "cog.tif"]), ("a plain GeoTIFF", ["bare.tif"]):
+        bare = timed(
+            partial(call, sys.executable, "-c", BARE_IO, large, *(folder / name for name in files)), 5, 8
+        )[0]
+        row(
+            f"only reading, and writing {kind}",
+            megapixels,
+            bare,
+            megapixels / bare,
+            f"linear takes **{seconds / bare:.2f}x** as long",
+        )
 
 
 def start(folder):
