@@ -87,6 +87,8 @@ class Inspection:
         blocks.append(["Notes", *(f"  {note}" for note in self.notes)] if self.notes else [])
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
+    __repr__ = __str__
+
 
 def inspect(scene: Any, labels: Any = None, **options: Any) -> Inspection:
     """Describe a scene and, if there are labels, their classes, what is dropped and how separable they are.

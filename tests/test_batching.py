@@ -241,8 +241,8 @@ def test_small_scenes_share_cells_that_change_no_label(tmp_path):
     model = rsclass.train(samples, C=1, gamma=0.1)
     labellers = Labellers(model, MapOptions.parse({}))
     with open_scene("s.tif") as scene:
-        assert labellers(scene).predictor.cells is None
+        assert labellers(scene).predictor.cascade.cells is None
         labeller = [labellers(scene) for _ in range(1000)][-1]
     X = values.reshape(4, -1).T.astype(np.float32)
-    assert labeller.predictor.cells is not None
+    assert labeller.predictor.cascade.cells is not None
     assert np.array_equal(labeller(X, np.arange(len(X)))[0] + 1, model.predict(X))

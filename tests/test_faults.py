@@ -101,10 +101,10 @@ def assert_stops(process, number):
     assert "Traceback" not in stderr
 
 
-def assert_one_line(process, start):
+def assert_one_line(process, *phrases):
     status, stderr = ended(process)
     assert status == 1
-    assert start in stderr
+    assert all(phrase in stderr for phrase in phrases)
     assert stderr.splitlines()[-1].startswith("Error: ")
     assert "Traceback" not in stderr
 
@@ -193,7 +193,7 @@ def test_a_full_disk_spares_the_earlier_results(cli, job, tmp_path, command, com
 
     cache = {} if compiled else {"NUMBA_CACHE_DIR": str(tmp_path / "empty")}
     with started(*job(command), before=fill, PYTHONDONTWRITEBYTECODE="1", **cache) as process:
-        assert_one_line(process, "cannot be written: File too large")
+        assert_one_line(process, "File too large", "cannot be written")
     assert contents(job.folder) == before
 
 

@@ -137,7 +137,7 @@ def test_any_scikit_learn_classifier_makes_a_map(striped, tmp_path, names):
 def test_classify_imports_no_slow_library(striped, tmp_path):
     script = (
         "import sys; from rsclass.cli import main; main(sys.argv[1:], standalone_mode=False);"
-        "print(sorted({'sklearn', 'geopandas', 'pandas', 'matplotlib'} & set(sys.modules)))"
+        "print(sorted({'sklearn', 'geopandas', 'pandas', 'matplotlib', 'scipy.linalg'} & set(sys.modules)))"
     )
     words = ["classify", striped.scene, "--model", striped.model_file, "-o", tmp_path / "map.tif"]
     assert subprocess.check_output([sys.executable, "-c", script, *words], text=True).endswith("[]\n")

@@ -1,5 +1,9 @@
 """``rsclass classify``."""
 
+import sys
+from contextlib import suppress
+from importlib import import_module
+
 import click
 
 from rsclass.cli.options import command
@@ -12,6 +16,7 @@ def classify(settings: ClassifyJob) -> None:
 
     SCENE is one multiband raster, several band files in order, or a product folder.
     """
+    _spare_scipy()
     from rsclass import mapping
 
     result = mapping.classify(
@@ -19,3 +24,13 @@ def classify(settings: ClassifyJob) -> None:
     )
     for path in (result.path, *result.layers.values()):
         click.echo(f"Wrote {path}")
+
+
+def _spare_scipy() -> None:
+    """numba imports scipy.linalg only to see if BLAS is there. We need none, and it is a sixth of start-up."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        with suppress(ImportError):
+            import_module("numba.np.arraymath")
+        del sys.modules[blas]

@@ -48,9 +48,15 @@ def empty_block(bands: int, dtype: Any) -> np.ndarray:
 @inlined
 def fill_block(block: np.ndarray, pixels: Pixels, chosen: np.ndarray, frame: Frame) -> None:
     """Put the ``chosen`` pixels in the first lanes. They are moved in float64, and rounded only then."""
+    in_a_row = pixels.pixel_step == 1
+    for lane in range(len(chosen)):
+        in_a_row &= chosen[lane] == chosen[0] + lane
     for band in range(len(block)):
-        origin, scale, start = frame.origin[band], frame.scale[band], band * pixels.band_step
-        for lane in range(len(chosen)):
-            block[band, lane] = (
-                pixels.flat[np.uint64(start + chosen[lane] * pixels.pixel_step)] - origin
-            ) * scale
+        origin, scale, values = frame.origin[band], frame.scale[band], pixels.flat[band * pixels.band_step :]
+        if in_a_row:  # the usual case in a scene, which vectorises
+            values = values[chosen[0] :]
+            for lane in range(len(chosen)):
+                block[band, lane] = (values[lane] - origin) * scale
+        else:
+            for lane in range(len(chosen)):
+                block[band, lane] = (values[np.uint64(chosen[lane] * pixels.pixel_step)] - origin) * scale

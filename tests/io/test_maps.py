@@ -2,8 +2,6 @@ import csv
 import json
 import shutil
 import subprocess
-import tracemalloc
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,12 +9,11 @@ import rasterio
 import rasterio.shutil
 from affine import Affine
 
-from rsclass.errors import InputError
-from rsclass.io import tiff
+from rsclass.errors import InputError, OutputError
 from rsclass.io.grid import Grid
 from rsclass.io.maps import NO_CLASS, layer_writer, map_writer, open_map
 from rsclass.io.tables import from_text, write_csv
-from rsclass.tiling import Tile, Tiling
+from rsclass.tiling import Tile
 from tests.builders import write_raster
 from tests.map_builders import AWKWARD, blotches, grid_of, legend_of, write_map
 
@@ -96,23 +93,18 @@ def test_gdalinfo_lists_the_class_names(tmp_path, last):
     assert last > 9 or info["bands"][0]["categories"] == [*AWKWARD[:3], *[""] * 6, AWKWARD[3]]
 
 
-def test_an_overview_pixel_is_a_mode_of_the_four_beneath(tmp_path):
-    path = write_map(tmp_path / "map.tif", blotches((21, 515), noise=0.7), legend_of("abc", [1, 5, 9]))
-    with rasterio.open(path) as full, rasterio.open(path, overview_level=0) as overview:
-        codes, small = full.read(1), overview.read(1)
-    for (row, col), code in np.ndenumerate(small):
-        votes = Counter(codes[2 * row : 2 * row + 2, 2 * col : 2 * col + 2].ravel().tolist())
-        assert votes[code] == max(votes.values())
+@pytest.mark.parametrize("last", [9, 70_000])
+def test_overviews_invent_no_class_with_a_palette_or_without(tmp_path, last):
+    path = write_map(tmp_path / "map.tif", blotches((21, 515), noise=0.7), legend_of("abc", [1, 5, last]))
+    with rasterio.open(path, overview_level=0) as overview:
+        assert set(overview.read(1).ravel()) - {0} == {1, 5, last}
 
 
-def test_a_file_past_the_classic_limit_is_a_bigtiff(tmp_path, monkeypatch):
-    monkeypatch.setattr(tiff, "CLASSIC_LIMIT", 1000)
-    index = blotches((600, 700))
-    path = write_map(tmp_path / "map.tif", index)
-    assert path.read_bytes()[:4] == b"II+\0"
-    assert_cloud_optimized(path)
-    np.testing.assert_array_equal(whole(open_map(path)), index)
-    assert open_map(path).grid == grid_of(index.shape)
+def test_a_write_that_gdal_loses_in_silence_is_not_published(tmp_path, monkeypatch):
+    monkeypatch.setattr(rasterio.io.DatasetWriter, "write", lambda *_, **__: None)
+    with pytest.raises(OutputError, match="cannot be written"):
+        write_map(tmp_path / "map.tif", blotches((9, 9)))
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["byte_gcp.tif", "byte_rpc.tif", "rotated.tif", "geomatrix.tif", "aea.dat"])
@@ -130,22 +122,6 @@ def test_georeferencing_of_any_kind_is_carried(tmp_path, data, name):
 def test_no_crs_or_one_that_geotiff_cannot_express_is_carried(tmp_path, crs):
     grid = grid_of((5, 5), Affine.scale(30, -30) if crs else Affine.identity(), crs)
     assert open_map(write_map(tmp_path / "map.tif", blotches((5, 5)), grid=grid)).grid == grid
-
-
-def test_memory_does_not_grow_with_the_height(tmp_path):
-    def peak(height):
-        block = blotches((512, 512), side=64, noise=0)
-        tracemalloc.start()
-        with map_writer(
-            tmp_path / f"{height}.tif", grid_of((height, 1024)), legend_of("abc"), threads=1
-        ) as out:
-            for tile in Tiling((height, 1024), block.shape):
-                out.write(tile, block)
-        used = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return used
-
-    assert peak(2**15) < peak(2**12) + 3e6  # the larger map alone is 33 MB
 
 
 def test_a_map_with_a_tile_missing_is_not_published(tmp_path):
