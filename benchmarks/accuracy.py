@@ -67,10 +67,8 @@ def print_table(title, results):
     for name, row in (rows | {"**mean**": mean[:2, 0], "mean, class-averaged": mean[:2, 1]}).items():
         print(f"| {name} | {' | '.join(f'{value:.1f}' for value in row.ravel())} |")
     plain, wide, plain_on_wide = mean[:, 0]
-    print(f"\nRatio to the best peer: {plain[0] / plain[1:].min():.2f} by default; with context,")
-    print(
-        f"{wide[0] / plain_on_wide[1:].min():.2f} on the same pixels ({plain_on_wide[1:].min():.1f}% for that peer),"
-    )
+    print(f"\nRatios to the best peer: {plain[0] / plain[1:].min():.2f} by default.")
+    print(f"With context: {wide[0] / plain_on_wide[1:].min():.2f} on the same pixels,", end=" ")
     print(f"and {wide[0] / wide[1:].min():.2f} if the peers have context too.", flush=True)
 
 

@@ -58,7 +58,7 @@ class ClassFacts:
     groups: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Inspection:
     """The result of `inspect`. ``str`` gives it as text, and `to_dict` for JSON.
 

@@ -62,7 +62,7 @@ def random_squares(scene, count, path):
         rows, cols = np.divmod(
             rng.choice((dataset.width // 8) ** 2, count, replace=False), dataset.width // 8
         )
-        x, y = dataset.transform * (8 * cols, 8 * rows)
+        x, y = dataset.transform @ (8 * cols, 8 * rows)
         squares = shapely.box(x, y - 120, x + 120, y)
         gpd.GeoDataFrame({"class": rng.integers(1, 4, count)}, geometry=squares, crs=dataset.crs).to_file(
             path

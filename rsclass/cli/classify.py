@@ -27,7 +27,7 @@ def classify(settings: ClassifyJob) -> None:
 
 
 def _spare_scipy() -> None:
-    """numba imports scipy.linalg only to see if BLAS is there. We need none, and it is a sixth of start-up."""
+    """numba imports scipy.linalg only to see if BLAS is there. That is a sixth of our start-up."""
     blas = "scipy.linalg.cython_blas"
     if blas not in sys.modules:
         sys.modules[blas] = None  # type: ignore[assignment]

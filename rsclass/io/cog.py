@@ -25,14 +25,6 @@ from rsclass.io.workspaces import unwritable
 from rsclass.parallel import thread_count, thread_map
 from rsclass.tiling import Tile
 
-_PLAIN = {
-    "driver": "GTiff",
-    "count": 1,
-    "tiled": True,
-    "blockxsize": 512,
-    "blockysize": 512,
-    "sparse_ok": True,
-}
 _COG = {"driver": "COG", "compress": "deflate", "level": 1, "bigtiff": "if_safer"}
 
 
@@ -52,6 +44,14 @@ class CogWriter:
         self.dataset.write(stored[None], window=tile.ranges)
 
 
+def plain_raster(path: Path, grid: Grid, nodata: np.generic) -> DatasetWriter:
+    """A new band of the type of ``nodata``, to write and read: tiled, uncompressed, and sparse."""
+    layout = {"tiled": True, "blockxsize": 512, "blockysize": 512, "sparse_ok": True}
+    pixels = {"count": 1, "dtype": nodata.dtype.name, "nodata": nodata.item()}
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return rasterio.open(path, "w+", driver="GTiff", **grid.profile(), **layout, **pixels)
+
+
 @contextmanager
 def cog_writer(
     path: Path,
@@ -69,11 +69,8 @@ def cog_writer(
     """
     with gdal_settings(), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         plain, finished = Path(folder, "plain.tif"), Path(folder, "cog.tif")
-        profile = grid.profile() | _PLAIN | {"dtype": nodata.dtype.name, "nodata": nodata.item()}
         try:
-            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                dataset = rasterio.open(plain, "w", **profile)
-            with dataset:
+            with plain_raster(plain, grid, nodata) as dataset:
                 yield (writer := CogWriter(dataset, stored))
             if sum(tile.height * tile.width for tile in writer.checksums) != grid.height * grid.width:
                 raise ValueError("Every pixel of a raster must be written exactly once")

@@ -31,4 +31,4 @@ def laid_over(
 
 
 def _thinned(grid: Grid, shape: tuple[int, ...]) -> Affine:
-    return grid.transform * Affine.scale(grid.width / shape[1], grid.height / shape[0])
+    return grid.transform @ Affine.scale(grid.width / shape[1], grid.height / shape[0])

@@ -12,6 +12,7 @@ import shapely
 from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
 from rsclass.io.areas import M2_PER_HA
+from rsclass.io.grid import applied
 from rsclass.io.map_file import MapFile
 from rsclass.io.outputs import unwritable
 from rsclass.io.placement import transformed
@@ -33,15 +34,12 @@ def write_layer(path: Path, map_file: MapFile) -> None:
     if path.suffix.lower() == ".gpkg":
         described = {"DESCRIPTION": f"Patches of land cover. area_ha is {MAPPED_AREA}."}
         options |= {"layer": LAYER, "layer_options": described, "dataset_options": {"VERSION": "1.2"}}
-    count = 0
+    patches = trace_patches(map_file, path)
+    outlines = shapely.to_wkb(transformed(patches.outlines, map_file.grid.transform))
     try:
         with warnings.catch_warnings(action="ignore"):
-            for number, patches in enumerate(trace_patches(map_file)):
-                outlines = shapely.to_wkb(transformed(patches.outlines, map_file.grid.transform))
-                columns = _columns(patches, map_file)
-                pyogrio.raw.write(str(path), outlines, columns, FIELDS, append=number > 0, **options)
-                count += len(patches)
-            complete = _is_complete(path, count)
+            pyogrio.raw.write(str(path), outlines, _columns(patches, map_file), FIELDS, **options)
+            complete = _is_complete(path, len(patches))
     except (DataSourceError, DataLayerError, CRSError) as error:
         log.debug("GDAL: %s", error)  # often a screenful of SQL
         complete = False
@@ -61,29 +59,28 @@ def _is_complete(path: Path, count: int) -> bool:
 
 
 def write_geojson(path: Path, map_file: MapFile) -> None:
-    """Write GeoJSON in lon/lat, as RFC 7946 has it. GDAL would read the whole file back to add each batch."""
+    """Write GeoJSON in lon/lat, as RFC 7946 has it."""
     require_location(map_file)
     grid = map_file.grid
     project = pyproj.Transformer.from_crs(grid.crs, "EPSG:4326", always_xy=True).transform
-    centre, _ = project(*(grid.transform * (grid.width / 2, grid.height / 2)))
+    centre, _ = project(*applied(grid.transform, grid.width / 2, grid.height / 2))
 
     def to_degrees(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lon, lat = project(x, y)
         return near_longitude(lon, centre).round(9), lat.round(9)
 
+    patches = trace_patches(map_file, path)
+    outlines = transformed(shapely.segmentize(patches.outlines, _LONGEST_EDGE), grid.transform)
+    outlines = shapely.orient_polygons(shapely.transform(outlines, to_degrees, interleaved=False))
+    rows = zip(*(column.tolist() for column in _columns(patches, map_file)), strict=True)
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
-        separator = "\n"
-        for patches in trace_patches(map_file):
-            outlines = transformed(shapely.segmentize(patches.outlines, _LONGEST_EDGE), grid.transform)
-            outlines = shapely.orient_polygons(shapely.transform(outlines, to_degrees, interleaved=False))
-            rows = zip(*(column.tolist() for column in _columns(patches, map_file)), strict=True)
-            for outline, row in zip(shapely.to_geojson(outlines), rows, strict=True):
-                properties = json.dumps(dict(zip(FIELDS, row, strict=True)), ensure_ascii=False)
-                file.write(
-                    f'{separator}{{"type": "Feature", "properties": {properties}, "geometry": {outline}}}'
-                )
-                separator = ",\n"
+        for number, (outline, row) in enumerate(zip(outlines, rows, strict=True)):
+            properties = json.dumps(dict(zip(FIELDS, row, strict=True)), ensure_ascii=False)
+            feature = (
+                f'"type": "Feature", "properties": {properties}, "geometry": {shapely.to_geojson(outline)}'
+            )
+            file.write(f"{',' * bool(number)}\n{{{feature}}}")
         file.write("\n]}\n")
 
 

@@ -34,7 +34,7 @@ class Regridded:
         transform, crs = target.transform, target.crs
         own = map_file.grid.crs
         self._projector = None if own == crs else _projector(crs, own, map_file.name)
-        self._shift = None if self._projector else _whole_shift(~map_file.grid.transform * transform)
+        self._shift = None if self._projector else _whole_shift(~map_file.grid.transform @ transform)
 
     def extent(self) -> Tile:
         """The pixels of the other grid that hold the map."""
@@ -110,7 +110,7 @@ def near_longitude(longitudes: np.ndarray, centre: float) -> np.ndarray:
 
 
 def _unwrapped(x: np.ndarray, grid: Grid) -> np.ndarray:
-    centre, _ = grid.transform * (grid.width / 2, grid.height / 2)
+    centre, _ = applied(grid.transform, grid.width / 2, grid.height / 2)
     return near_longitude(x, centre) if grid.crs and grid.crs.is_geographic else x
 
 
@@ -130,7 +130,7 @@ def covering_grid(maps: Sequence[MapFile], crs: str | None = None, resolution: f
         start = Grid(1, 1, Affine(size, 0, x[0] - x[0] % size, 0, -size, y[0] - y[0] % size), target)
     extents = np.array([Regridded(map_file, start).extent().ranges for map_file in maps])
     (top, left), (bottom, right) = extents[..., 0].min(axis=0).tolist(), extents[..., 1].max(axis=0).tolist()
-    return Grid(bottom - top, right - left, start.transform * Affine.translation(left, top), target)
+    return Grid(bottom - top, right - left, start.transform @ Affine.translation(left, top), target)
 
 
 def _parsed(crs: str) -> CRS:

@@ -28,7 +28,7 @@ def simulated_grid(shape: tuple[int, int], pixel: float, col: int = 0) -> Grid:
 
 def located(grid: Grid, col: float, row: float) -> dict[str, float]:
     """A place on the grid as ``MapX``, ``MapY``, ``Lon`` and ``Lat``."""
-    x, y = grid.transform * (col, row)
+    x, y = applied(grid.transform, col, row)
     (lon,), (lat,) = transform(grid.crs, "EPSG:4326", [x], [y])
     return {"MapX": x, "MapY": y, "Lon": lon, "Lat": lat}
 

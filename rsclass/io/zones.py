@@ -25,12 +25,9 @@ log = logging.getLogger(__name__)
 _NUDGE = 1e-6  # pixels; GDAL gives a centre that lies exactly on a shared edge to both zones
 
 
-def burnt(outlines: Any, tile: Tile) -> np.ndarray:
-    """For each pixel of ``tile``, the number from 1 of the outline around its centre, or 0."""
-    numbered = list(zip(outlines, range(1, len(outlines) + 1), strict=True))
-    if not numbered:
-        return np.zeros(tile.shape, np.int32)
-    return rasterize(numbered, tile.shape, transform=Affine.translation(tile.col, tile.row), dtype="int32")
+def _covered(outline: shapely.Geometry, tile: Tile) -> np.ndarray:
+    """1 for each pixel of ``tile`` whose centre is in the outline, else 0."""
+    return rasterize([outline], tile.shape, transform=Affine.translation(tile.col, tile.row), dtype="uint8")
 
 
 def zone_areas(
@@ -51,7 +48,7 @@ def zone_areas(
         clipped = shapely.clip_by_rect(outlines[near], left, top, right, bottom)
         for number, outline in zip(near, clipped, strict=True):
             if outline.area > 0 and (part := tile.overlap(_around(outline))):
-                inside = np.where(burnt([outline], part), index[part.within(tile)], NO_CLASS)
+                inside = np.where(_covered(outline, part), index[part.within(tile)], NO_CLASS)
                 totals[number] += tally(inside, pixel_areas(map_file.grid, part), classes)
     if empty := [name for name, total in zip(zones, totals, strict=True) if not total.any()]:
         log.warning("%d of %d zones hold no mapped pixel, such as '%s'.", len(empty), len(zones), empty[0])

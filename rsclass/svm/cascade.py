@@ -20,7 +20,7 @@ from rsclass.svm.vote import Outcome
 
 
 class Way(NamedTuple):
-    """A ``settle`` function with its precision, each pair's error where that is fixed, and its own arguments."""
+    """A ``settle`` function, its precision, each pair's error where fixed, and its own arguments."""
 
     settle: Callable[..., int]
     dtype: Any

@@ -189,7 +189,7 @@ def _half_power_series(degree: int) -> list[float]:
     """1 + c1 r + c2 r^2..., close to 2^-r for |r| <= 1/2: the Taylor series, economised by Chebyshev's."""
     tail = np.polynomial.Polynomial([(-math.log(2)) ** k / math.factorial(k) for k in range(1, 20)])
     short = tail.convert(kind=np.polynomial.Chebyshev, domain=(-0.5, 0.5)).truncate(degree)
-    return [1.0, *short.convert(kind=np.polynomial.Polynomial).coef.tolist()]
+    return [1.0, *map(float, short.convert(kind=np.polynomial.Polynomial).coef.real)]
 
 
 @intrinsic

@@ -82,7 +82,7 @@ def _by_smo(
     tolerance: float,
     team: Team,
 ) -> Solved | None:
-    """SMO is far quicker on a small, clean problem. It gets about half the time that Newton's method takes."""
+    """SMO is far quicker on a small, clean problem. It gets about half the time of Newton's method."""
     problem = Problem(points, members, initial_state(limits), np.float32, team)
     problem.run_smo(tolerance / 2, start, steps=5000 + 4 * points.shape[1] ** 2, linear=True)
     own, weights = points[members], problem.state[WEIGHT]

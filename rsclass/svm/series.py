@@ -57,7 +57,7 @@ class Monomials(NamedTuple):
 class Terms(NamedTuple):
     """Every monomial up to a degree, as one of the ``outer`` half of the bands times one of the ``inner``.
 
-    The two tables stay small enough for the nearest cache. The terms of outer monomial a begin at ``starts[a]``.
+    The two tables stay in the nearest cache. The terms of outer monomial a begin at ``starts[a]``.
     """
 
     outer: Monomials
@@ -133,8 +133,8 @@ def evaluate(
 ) -> Any:
     """Sum a cell's series up to ``degree`` at a block of offsets, into ``totals``.
 
-    ``series`` is (trio of pairs, term, pair), so that each load serves three sums. Returns a bound on the root
-    of the Poisson tail. Where that is infinite, the totals may be anything.
+    ``series`` is (trio of pairs, term, pair), so that each load serves three sums. Returns a bound on the
+    root of the Poisson tail. Where that is infinite, the totals may be anything.
     """
     lanes = offsets.shape[1]
     envelope, squared = _fill_tables(terms, degree, offsets, tables)

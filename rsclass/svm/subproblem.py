@@ -51,7 +51,7 @@ def survey(state: np.ndarray, urges: np.ndarray) -> tuple[float, float, int]:
 
 
 def most_urgent(urges: np.ndarray, size: int, intercept: float, free: int) -> np.ndarray:
-    """At most ``size`` samples: the ``free`` ones, unless that is 0, and those that most want to rise or fall."""
+    """At most ``size`` samples: the ``free`` ones, unless that is 0, and the most eager to rise or fall."""
     _rank(urges, intercept, free > 0)
     places = free + (size - free) // 2  # the free samples, at infinity, lead on both sides
     top = np.partition(urges, -places)[:, -places:]

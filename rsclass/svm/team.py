@@ -40,7 +40,7 @@ class Team:
             raise CancelledError
 
     def scratch(self, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
-        """An array in the calling thread's own memory. That is reused, since fresh pages are slow to touch."""
+        """An array in the calling thread's own memory, which is reused: fresh pages are slow to touch."""
         size = shape[0] * shape[1] * dtype.itemsize
         if len(getattr(self._local, "scratch", ())) < size:
             self._local.scratch = aligned((2 * size,), np.uint8)
