@@ -14,7 +14,6 @@ from rsclass.accuracy.matrix import Figures, Tally
 from rsclass.accuracy.summary import aligned
 from rsclass.accuracy.wording import percent, span
 from rsclass.config.comparison import CompareJob
-from rsclass.config.files import read_config
 from rsclass.errors import InputError
 from rsclass.features import Recipe
 from rsclass.io.outputs import staged_folder
@@ -26,9 +25,10 @@ from rsclass.phrases import counted, listed
 from rsclass.probing import spread_of_pixels
 from rsclass.progress import listening, track
 from rsclass.samples import Samples
+from rsclass.settings import job_inputs, parse_job
 from rsclass.svm.team import Team
 from rsclass.training import class_weights, dataset, method_for, tuning_for
-from rsclass.workflow import job_inputs, job_samples
+from rsclass.workflow import job_samples
 
 FILES = ("comparison.csv", "comparison.png")
 PIXELS = 10_000  # of the scene, on which prediction is timed
@@ -132,9 +132,7 @@ def compare(
         Those of ``rsclass train``, except ``reducer``, ``repair`` and ``classifier``. ``reducers`` limits
         the comparison to the full SVM and those named.
     """
-    given = {"scene": scene, "labels": labels, "output": output}
-    options |= {name: value for name, value in given.items() if value is not None}
-    return compare_job(CompareJob.parse((read_config(config, CompareJob) if config else {}) | options))
+    return compare_job(parse_job(CompareJob, config, scene, labels, output, options))
 
 
 def compare_job(job: CompareJob) -> Comparison:

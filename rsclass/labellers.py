@@ -70,6 +70,8 @@ def _estimator_legend(estimator: Any, options: MapOptions) -> Legend:
         )
     if options.confidence or options.novelty or options.min_confidence or options.max_novelty:
         raise InputError("Confidence and novelty need a model from rsclass.train.")
+    if np.ndim(estimator.classes_[0]):
+        raise InputError("The classifier has several outputs, and a map holds one. Fit it to a 1-D y.")
     classes = np.asarray(estimator.classes_)
     if len(classes) > MAX_CLASSES:
         raise InputError(f"The classifier has {len(classes)} classes, and a map holds {MAX_CLASSES}.")

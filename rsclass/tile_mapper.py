@@ -12,13 +12,13 @@ from rsclass.errors import InputError
 from rsclass.features import Recipe
 from rsclass.io.maps import NO_CLASS
 from rsclass.io.scene import Scene
-from rsclass.legend import MAX_CLASSES, Legend
+from rsclass.learning.doubt import SLACK
+from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, Legend
 from rsclass.model import Model
 from rsclass.probing import TILE_VALUES, read_features, thinned, tiling_for
 from rsclass.svm.predict import Predictor
 from rsclass.tiling import Tile, Tiling
 
-SLACK = 0.05  # the most by which a margin, and so roughly a confidence, may be off
 LARGEST_SIDE = 2048
 SHIFT_PIXELS = 20_000  # about this many of a scene's pixels are compared with the training scene
 
@@ -33,12 +33,27 @@ class Labeller(Protocol):
         """Uint8 positions in the legend, and any layers, for rows of features. Only ``todo`` count."""
 
 
+def map_legend(trained: Legend, options: MapOptions) -> Legend:
+    """The merged classes and, if doubtful pixels are left out, a last one for those."""
+    legend = trained.merged()[0]
+    if not (options.min_confidence or options.max_novelty):
+        return legend
+    if len(legend) == MAX_CLASSES:
+        raise InputError(f"A map holds {MAX_CLASSES} classes, so none is left for unclassified pixels.")
+    if UNCLASSIFIED in legend.names:
+        raise InputError(
+            f"A class is named '{UNCLASSIFIED}', as are the pixels that --min-confidence and --max-novelty "
+            "leave out. Rename it with --legend."
+        )
+    return legend.with_unclassified()
+
+
 class ModelLabeller:
     """Labels by a model. ``classes`` are those that it knows, where a held-out model lacks some."""
 
     def __init__(self, model: Model, options: MapOptions, classes: np.ndarray | None = None) -> None:
         self.model, self.options, self.recipe = model, options, model.recipe
-        self.legend, merges = model.legend.merged()
+        self.legend, merges = map_legend(model.legend, options), model.legend.merged()[1]
         self.positions = np.array(merges, np.uint8)[slice(None) if classes is None else classes]
         self.predictor = Predictor(model.classifier, model.frame, self.positions)
         self.slack = SLACK if options.confidence or options.min_confidence else None
@@ -47,12 +62,6 @@ class ModelLabeller:
                 "This model gives no confidence, since no polygon could be held out to calibrate it. "
                 "Draw several polygons for each class, and train again."
             )
-        if options.min_confidence or options.max_novelty:
-            if len(self.legend) == MAX_CLASSES:
-                raise InputError(
-                    f"A map holds {MAX_CLASSES} classes, so none is left for unclassified pixels."
-                )
-            self.legend = self.legend.with_unclassified()
 
     def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         outcome, options = self.predictor.decide(X, todo, self.slack), self.options

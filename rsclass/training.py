@@ -13,7 +13,7 @@ from rsclass.errors import InputError
 from rsclass.features import Recipe
 from rsclass.io.gdal import gdal_settings
 from rsclass.learning.dataset import ClassWeight, Dataset, Learned, learn
-from rsclass.learning.doubt import Confidence, Novelty
+from rsclass.learning.doubt import SLACK, Confidence, Novelty
 from rsclass.learning.fitting import Method
 from rsclass.learning.shift import LEAST_PIXELS, signature
 from rsclass.learning.tuning import Tuning, tune
@@ -78,15 +78,13 @@ def train_and_validate(samples: Samples, options: TrainOptions) -> Training:
     fold_models, held_out, margins = {}, np.full(len(data), -1), np.zeros(len(data))
     with Team(options.threads) as team:
         for fold in track(data.folds, "Holding out polygons", len(data.folds)):
-            rest, test = (
-                data[data.fold != fold].thinned(FOLD_SAMPLES, options.seed),
-                (data.fold == fold) & data.scored,
-            )
+            rest = data[data.fold != fold].thinned(FOLD_SAMPLES, options.seed)
+            test = (data.fold == fold) & data.scored
             with listening(None):
                 learned = fold_models[fold] = learn(
                     rest, method_for(options, tuning, fold), class_weight, team
                 )
-            outcome = learned.predictor(merges).decide_all(data.X[test], options.threads, slack=0.05)
+            outcome = learned.predictor(merges).decide_all(data.X[test], options.threads, slack=SLACK)
             held_out[test], margins[test] = learned.classes[outcome.labels], outcome.margins
         method = method_for(options, tuning)
         log.debug("Training on %d samples with %s.", len(data), method)

@@ -1,7 +1,5 @@
 """The jobs in a row: from a scene and its labels to a folder of results."""
 
-import logging
-import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,25 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from rsclass import __version__, assessment
+from rsclass import assessment
 from rsclass.accuracy.result import Assessment
 from rsclass.config.assessment import AssessOptions, ReferenceOptions
-from rsclass.config.files import read_config, with_paths, write_config
-from rsclass.config.labels import LabelledScenes
 from rsclass.config.training import TrainJob
 from rsclass.config.workflow import RunJob
 from rsclass.errors import InputError
 from rsclass.io.extraction import extract_scenes
-from rsclass.io.gdal import gdal_settings, is_dataset, is_remote, shown
+from rsclass.io.gdal import gdal_settings
 from rsclass.io.maps import open_map
 from rsclass.io.outputs import check_output, staged_folder
 from rsclass.io.tables import write_legend
 from rsclass.mapping import LAYERS, write_map
 from rsclass.model import Model
 from rsclass.probing import at_pixels
+from rsclass.recording import recorded_warnings
 from rsclass.report import client, diagnostics
 from rsclass.samples import Samples
-from rsclass.tile_mapper import ModelLabeller, TileMapper
+from rsclass.settings import job_inputs, parse_job, shown_settings, write_settings
+from rsclass.tile_mapper import ModelLabeller, TileMapper, map_legend
 from rsclass.training import Training, train_and_validate
 
 _MAPS = ("map.tif", "map_scene[0-9]*.tif", *(f"map_{layer}.tif" for layer in LAYERS))
@@ -71,11 +69,7 @@ def run(
     **options
         Those of ``rsclass run``, as in docs/reference.md.
     """
-    given = {"labels": labels, "output": output}
-    if scene is not None:
-        given |= LabelledScenes.of(scene, labels).part(LabelledScenes)
-    options |= {name: value for name, value in given.items() if value is not None}
-    return run_job(RunJob.parse((read_config(config, RunJob) if config else {}) | options))
+    return run_job(parse_job(RunJob, config, scene, labels, output, options))
 
 
 def train_to_file(job: TrainJob) -> Model:
@@ -90,10 +84,11 @@ def train_to_file(job: TrainJob) -> Model:
 def run_job(job: RunJob) -> Run:
     with (
         staged_folder(job.output, FILES, job.overwrite, job_inputs(job)) as folder,
-        _recorded_warnings() as warnings,
+        recorded_warnings() as warnings,
         job_samples(job) as samples,
     ):
         _check_reference(job, samples)
+        map_legend(samples.legend, job)  # refuses now what would be refused after the training
         training = train_and_validate(samples, job)
         training.model.save(folder / "model.npz")
         names = ["map.tif", *(f"map_scene{number + 1}.tif" for number in range(1, len(samples.scenes)))]
@@ -103,7 +98,7 @@ def run_job(job: RunJob) -> Run:
                 for scene, name in zip(samples.scenes, names, strict=True)
             ]
             if job.reference is None:
-                mapped = held_out_map(samples, training, job)
+                mapped = _held_out_map(samples, training, job)
                 result = assessment.held_out_assessment(
                     samples, mapped, training.data.scored, maps, job.threads
                 )
@@ -112,30 +107,9 @@ def run_job(job: RunJob) -> Run:
                 result = assessment.assess_maps(maps, job.reference, _reference_options(job), samples, labels)
             write_legend(folder / "legend.csv", maps[0].legend)
             client.write_assessment(folder, result, maps, samples.scenes, job)
-        settings = with_paths(
-            _values(job), RunJob, lambda source: os.path.basename(shown(source).rstrip("/\\"))
-        )
-        diagnostics.write_diagnostics(folder, samples, training, warnings, settings)
-        _write_settings(folder / "run.toml", job, training.model)
+        diagnostics.write_diagnostics(folder, samples, training, warnings, shown_settings(job))
+        write_settings(folder / "run.toml", job, training.model.parameters)
     return Run(Path(job.output), tuple(Path(job.output) / name for name in names), training.model, result)
-
-
-@contextmanager
-def _recorded_warnings() -> Iterator[list[str]]:
-    logger, warnings = logging.getLogger("rsclass"), []
-    unheard = not logger.hasHandlers()
-
-    class Recorder(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            warnings.append(record.getMessage())
-            if unheard and logging.lastResort:  # which would have shown it, but for this handler
-                logging.lastResort.handle(record)
-
-    logger.addHandler(recorder := Recorder(logging.WARNING))
-    try:
-        yield warnings
-    finally:
-        logger.removeHandler(recorder)
 
 
 @contextmanager
@@ -146,19 +120,6 @@ def job_samples(job: TrainJob) -> Iterator[Samples]:
         for scene in samples.scenes:
             stack.enter_context(scene)
         yield samples
-
-
-def job_inputs(job: TrainJob) -> list[Any]:
-    """Every source that a job's options name."""
-    found: list[Any] = []
-    with_paths(_values(job), type(job), found.append)
-    return found
-
-
-def _values(job: TrainJob) -> dict[str, Any]:
-    """What decides the results, as plain values."""
-    values = {name: value for name, value in job if name not in ("output", "overwrite", "threads")}
-    return values | {"scenes": [entry.part(type(entry)) for entry in job.scenes]}
 
 
 def _check_reference(job: RunJob, samples: Samples) -> None:
@@ -182,7 +143,7 @@ def _reference_options(job: RunJob) -> AssessOptions:
     return AssessOptions.parse(job.part(ReferenceOptions) | own | {"labels_crs": job.labels_crs})
 
 
-def held_out_map(samples: Samples, training: Training, job: RunJob) -> np.ndarray:
+def _held_out_map(samples: Samples, training: Training, job: RunJob) -> np.ndarray:
     """What a map made like the delivered one, but by the held-out models, shows at each scored sample."""
     data = training.data
     mapped = np.array(samples.legend.merged()[1], np.uint8)[training.held_out]
@@ -197,22 +158,3 @@ def held_out_map(samples: Samples, training: Training, job: RunJob) -> np.ndarra
                     mapper.positions, mapper.tiling(), samples.row[own], samples.col[own], job.threads
                 )
     return mapped
-
-
-def _write_settings(path: Path, job: RunJob, model: Model) -> None:
-    comment = f"The settings of a run by rsclass {__version__}.\n"
-    comment += "To repeat it: rsclass run --config run.toml -o FOLDER"
-    if model.parameters.tuned:
-        chosen = " and ".join(
-            f"{name} = {getattr(model.parameters, name):g}" for name in model.parameters.tuned
-        )
-        comment += (
-            f"\nTuning chose {chosen}, and will again. Setting that here would flatter the held-out figure."
-        )
-
-    def lasting(source: Any) -> str:
-        source = source.name if is_dataset(source) else source
-        local = isinstance(source, str | os.PathLike) and not is_remote(source) and os.path.exists(source)
-        return os.path.abspath(source) if local else shown(source)
-
-    write_config(path, with_paths(_values(job), RunJob, lasting) | {"output": "."}, comment)

@@ -176,3 +176,23 @@ def test_gewata_with_classes_dealt_at_random_reports_about_chance(data):
         training = train_and_validate(samples, TrainOptions())
         figures.append((training.held_out == samples.class_index).mean())
     assert np.mean(figures) < 0.5
+
+
+def test_a_class_cannot_share_its_name_with_the_doubtful_pixels(striped, tmp_path):
+    labels = striped_labels().replace("crop", "Unclassified")
+    with pytest.raises(rsclass.RsclassError, match="Rename it"):
+        rsclass.run(striped.scene, labels, tmp_path / "out", min_confidence=0.9)
+
+
+def test_compare_takes_several_scenes_as_run_does(striped):
+    result = rsclass.compare([{"scene": striped.scene}] * 2, striped_labels(), reducers="pca", C=1, gamma=1)
+    assert result.scene.count(",") == 1
+    assert result.rows[0].accuracy > 0.95
+
+
+def test_a_classifier_of_several_outputs_is_refused(striped, tmp_path):
+    from sklearn.tree import DecisionTreeClassifier
+
+    tree = DecisionTreeClassifier().fit(np.eye(4), [[1, 1], [1, 2], [2, 3], [2, 3]])
+    with pytest.raises(rsclass.RsclassError, match="several outputs"):
+        rsclass.classify(striped.scene, tree, tmp_path / "map.tif")

@@ -1,6 +1,5 @@
 """What is sent to a worker, what it does with it, and what comes back."""
 
-import logging
 import os
 import pickle
 import threading
@@ -13,6 +12,7 @@ from rsclass import __version__
 from rsclass.errors import InputError, RsclassError
 from rsclass.io.gdal import gdal_settings, redacted
 from rsclass.io.versions import uncached
+from rsclass.recording import recorded_warnings
 
 _TOKEN = uuid.uuid4().hex
 _unpacking = threading.Lock()
@@ -56,19 +56,6 @@ class Reply:
     warnings: list[str]
 
 
-class _Collector(logging.Handler):
-    """Keeps the warnings of the thread that made it, since a worker runs several tasks at once."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.thread = threading.get_ident()
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self.thread:
-            self.messages.append(record.getMessage())
-
-
 def deliver(parcel: bytes) -> Parcel:
     """A task that gives the parcel. Unlike scattered data, it is made again if its workers are killed."""
     return pickle.loads(parcel)
@@ -76,15 +63,13 @@ def deliver(parcel: bytes) -> Parcel:
 
 def perform(parcel: Parcel, item: bytes) -> Reply:
     """Run one task. It never raises, as Dask would log the arguments, which may hold credentials."""
-    logger, collector = logging.getLogger("rsclass"), _Collector()
     value = error = None
-    logger.addHandler(collector)
-    try:
-        with gdal_settings(), uncached():
-            function, shared = parcel.opened()
-            value = function(shared, pickle.loads(item))
-    except Exception as fault:
-        error = as_message(fault)
-    finally:
-        logger.removeHandler(collector)
-    return Reply(value, error, [] if parcel.sender == _this_process() else collector.messages)
+    remote = parcel.sender != _this_process()
+    with recorded_warnings(own_thread=True, quiet=remote) as warnings:  # a worker runs several tasks at once
+        try:
+            with gdal_settings(), uncached():
+                function, shared = parcel.opened()
+                value = function(shared, pickle.loads(item))
+        except Exception as fault:
+            error = as_message(fault)
+    return Reply(value, error, warnings if remote else [])

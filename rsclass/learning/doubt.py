@@ -7,6 +7,7 @@ import numpy as np
 from rsclass.svm.pixels import Frame
 from rsclass.svm.predict import nearest
 
+SLACK = 0.05  # the most by which a margin, and so roughly a confidence, may be off
 MARGIN_RANGE = 3.0  # beyond this a margin says nothing more
 LANDMARKS = 512
 LANDMARK_POOL = 4000

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rsclass.reduction.drawing import class_members
+from rsclass.grouping import class_members
 from rsclass.reduction.methods import reduce, reduce_pairs
 from rsclass.reduction.multiseed import class_tree
 from rsclass.reduction.seeds import find_seeds

@@ -7,7 +7,6 @@ import numpy as np
 
 from rsclass.learning.dataset import ClassWeight, Dataset, learn
 from rsclass.learning.fitting import Method
-from rsclass.parallel import thread_map
 from rsclass.progress import listening, track
 from rsclass.svm.team import Team
 
@@ -58,15 +57,13 @@ def tune(
     small, features = data.thinned(SAMPLES, seed), data.X.shape[1]
     costs = [C] if C else [_rounded(cost * len(small) / len(data)) for cost in COSTS]
     gammas: list[float | None] = [gamma] if linear or gamma else [_rounded(w / features) for w in WIDTHS]
-    grid, folds = (
-        [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)],
-        data.folds,
-    )
+    grid = [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)]
+    folds = data.folds
     # A model that saw neither fold a nor b scores a when b is held out, and b when a is: half the fits.
     pairs = list(combinations_with_replacement(folds, 2)) if len(grid) > 1 else []
-    alone = Team(1)
-    hits = thread_map(lambda pair: _hits(small, pair, grid, class_weight, alone), pairs, threads)
-    found = dict(zip(pairs, track(hits, "Tuning", len(pairs)), strict=True))
+    with Team(threads) as team, Team(1) as alone:
+        hits = team.map(lambda pair: _hits(small, pair, grid, class_weight, alone), pairs)
+        found = dict(zip(pairs, track(hits, "Tuning", len(pairs)), strict=True))
 
     def scores(without: int | None) -> np.ndarray:
         correct = np.zeros((len(grid), len(small)), bool)

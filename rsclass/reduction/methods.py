@@ -7,8 +7,9 @@ from math import isqrt
 import numpy as np
 
 from rsclass.errors import InputError
+from rsclass.grouping import class_members
 from rsclass.parallel import one_blas_thread
-from rsclass.reduction.drawing import capped_sample, class_members, random_sample
+from rsclass.reduction.drawing import capped_sample, random_sample
 from rsclass.reduction.multiseed import equivalent_points, seed_tree
 from rsclass.reduction.nearest_enemy import nearest_enemy_pairs
 from rsclass.reduction.neighbours import FEW_BANDS

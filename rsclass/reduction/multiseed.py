@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsclass.grouping import class_members
 from rsclass.reduction.distances import blocks, squared_distances
-from rsclass.reduction.drawing import class_members
 
 
 @dataclass(frozen=True)

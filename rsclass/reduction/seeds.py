@@ -4,8 +4,9 @@ from math import isqrt
 
 import numpy as np
 
+from rsclass.grouping import class_members
 from rsclass.reduction.distances import squared_distances
-from rsclass.reduction.drawing import class_members, draw
+from rsclass.reduction.drawing import draw
 
 CANDIDATES = 1024  # of each class; this bounds the time, the memory and the number of seeds
 REACH = 1.5  # a seed's ball, in median neighbourhood radii

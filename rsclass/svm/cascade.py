@@ -13,7 +13,7 @@ import numpy as np
 from rsclass.svm import compaction
 from rsclass.svm.cells import Cells, Queues, settle_cells
 from rsclass.svm.direct import settle_rbf
-from rsclass.svm.kernel import Expansion, kernel_scale
+from rsclass.svm.kernel import Expansion, kernel_scale, middle
 from rsclass.svm.machine import Machine
 from rsclass.svm.pixels import Frame, empty_block
 from rsclass.svm.vote import Outcome
@@ -32,7 +32,7 @@ class Cascade:
     """What an RBF machine needs to decide pixels that ``frame`` standardises."""
 
     def __init__(self, machine: Machine, gamma: float, frame: Frame) -> None:
-        centre = machine.vectors.sum(axis=0) / max(len(machine.vectors), 1)
+        centre = middle(machine.vectors)
         vectors = (machine.vectors - centre) * kernel_scale(gamma)
         self.machine, self.frame = machine, frame.then(centre, kernel_scale(gamma))
         self.cells: Cells | None = None

@@ -62,11 +62,8 @@ class Tree:
     def grow(cls, sample: np.ndarray) -> "Tree":
         """Split each cell at its mean, across its widest band. An empty cell keeps its parent's centre."""
         count, each = 2 << DEPTHS[-1], np.arange(len(sample))
-        splits, limits, centres = (
-            np.zeros(count, np.uint32),
-            np.zeros(count),
-            np.zeros((count, sample.shape[1])),
-        )
+        splits, limits = np.zeros(count, np.uint32), np.zeros(count)
+        centres = np.zeros((count, sample.shape[1]))
         nodes, bands = np.ones(len(sample), np.intp), np.ascontiguousarray(sample.T)
         powers = np.vstack([np.ones(len(sample)), bands, bands**2])
         for level in range(DEPTHS[-1] + 1):
@@ -126,21 +123,16 @@ def build(
 ) -> Cells:
     """The series of a level of cells. ``frame`` leads from pixels to the ``vectors`` and the tree."""
     count, bands, lanes = len(degrees), vectors.shape[1], lane_count(np.float64)
-    terms, centres, weighted = (
-        Terms.up_to(degrees.max(), bands),
-        tree.centres[count : 2 * count],
-        vectors[machine.rows],
-    )
+    terms, centres = Terms.up_to(degrees.max(), bands), tree.centres[count : 2 * count]
+    weighted = vectors[machine.rows]
     trios, scales = -(-len(machine.pairs) // TRIO), factors(terms)
     series = np.zeros((count, trios, len(scales), TRIO), np.float32)
 
     def fill(cells: np.ndarray) -> None:
         sums = aligned((TRIO * trios, len(scales), lanes), np.float64)
         sums.fill(0)
-        around, work = (
-            centres[cells].T.astype(np.float64, "C"),
-            (empty_block(bands, np.float64), tables_for(terms, np.float64)),
-        )
+        around = centres[cells].T.astype(np.float64, "C")
+        work = empty_block(bands, np.float64), tables_for(terms, np.float64)
         project(around, weighted, machine.columns, machine.weights, terms, degrees[cells].max(), *work, sums)
         series[cells] = (sums * scales[:, None]).reshape(trios, TRIO, -1, lanes).transpose(3, 0, 2, 1)
 

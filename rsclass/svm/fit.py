@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from rsclass.grouping import class_members
 from rsclass.parallel import one_blas_thread
-from rsclass.progress import track
-from rsclass.svm.kernel import kernel_scale
+from rsclass.progress import Meter
+from rsclass.svm.kernel import kernel_scale, middle
 from rsclass.svm.linear_solver import solve_linear
 from rsclass.svm.machine import Machine
 from rsclass.svm.rbf_solver import solve_rbf
+from rsclass.svm.task import Task
 from rsclass.svm.team import Team
 
 Pair = tuple[int, int]
@@ -43,37 +46,40 @@ def fit_pairs(
     team: Team,
 ) -> Solution:
     """Solve each pair in ``starts`` from those samples: on them alone, or repaired to the SVM of all."""
-    centre = X.mean(axis=0)
+    centre = middle(X)
     points = X - centre
     if gamma is not None:
         points *= kernel_scale(gamma)
     pairs, solver = list(starts), solve_linear if gamma is None else solve_rbf
-    of_class = np.split(np.argsort(y.astype(np.uint16), kind="stable"), np.bincount(y).cumsum()[:-1])
+    of_class, sizes = class_members(y), np.bincount(y)[np.array(pairs)].sum(axis=1)
+    meter = Meter("Training", sizes.tolist())
 
-    def solve(pair: Pair) -> tuple:
+    def solve(number: int) -> tuple:
+        pair = pairs[number]
         members = np.sort(np.concatenate([of_class[c] for c in pair])) if repair else starts[pair]
         limits = np.where(y[members] == pair[0], 1.0, -1.0) * costs[members]
-        start = members.searchsorted(starts[pair])
-        weights, intercept, moved, *normal = solver(points, members, limits, start, tolerance, team)
-        moved[start] = True
-        used = (weights != 0).nonzero()[0]
-        return members[used], weights[used], intercept, members[moved], normal
+        start, report = members.searchsorted(starts[pair]), partial(meter.report, number)
+        found = solver(Task(points, members, limits, start, tolerance, team, report))
+        report(1)
+        found.moved[start] = True
+        used = (found.weights != 0).nonzero()[0]
+        return members[used], found.weights[used], found.intercept, members[found.moved], found.normal
 
     # The largest pairs go first, so that no thread is left alone with one at the end.
-    order = np.argsort(-np.bincount(y)[np.array(pairs)].sum(axis=1), kind="stable")
+    order = np.argsort(-sizes, kind="stable")
     with one_blas_thread if gamma is None else nullcontext():
-        solved = list(track(team.map(solve, [pairs[p] for p in order]), "Training", len(pairs)))
+        solved = list(team.map(solve, order.tolist()))
     samples, weights, intercepts, needed, normals = zip(*(solved[p] for p in np.argsort(order)), strict=True)
 
     used = np.concatenate(samples)
     keys, rows = np.unique(y[used] * len(y) + used, return_inverse=True)
     support = keys % len(y)
     columns = np.repeat(np.arange(len(pairs)), [len(each) for each in samples])
-    offsets = np.array(intercepts) - (np.concatenate(normals) @ centre if gamma is None else 0)
+    offsets = np.array(intercepts) - (np.array(normals) @ centre if gamma is None else 0)
     machine = dual = Machine(
         np.array(pairs), offsets, X[support], rows, columns, np.concatenate(weights), gamma
     )
     if gamma is None:
         each = np.arange(len(pairs))
-        machine = Machine(dual.pairs, offsets, np.concatenate(normals), each, each, np.ones(len(pairs)), None)
+        machine = Machine(dual.pairs, offsets, np.array(normals), each, each, np.ones(len(pairs)), None)
     return Solution(machine, dual, support, np.flatnonzero(np.bincount(np.concatenate(needed))))

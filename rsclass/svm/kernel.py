@@ -21,6 +21,12 @@ def kernel_scale(gamma: float) -> float:
     return math.sqrt(gamma / math.log(2))
 
 
+def middle(points: np.ndarray) -> np.ndarray:
+    """The median of a few ``points``. One outlier can drag a mean so far that all the rest cancel."""
+    few = np.sort(points[:: len(points) // 128 + 1], axis=0)
+    return few[len(few) // 2] if len(few) else np.zeros(points.shape[1])
+
+
 class Expansion(NamedTuple):
     """Weighted sums of the kernel, one a column, with the zero weights left out.
 

@@ -11,11 +11,10 @@ import numpy as np
 from rsclass.svm.rbf_solver import WHOLE, Problem, initial_state
 from rsclass.svm.smo import RESIDUAL, WEIGHT
 from rsclass.svm.subproblem import survey
+from rsclass.svm.task import NOT_CONVERGED, Solved, Task
 from rsclass.svm.team import Team
 
 log = logging.getLogger(__name__)
-
-Solved = tuple[np.ndarray, float, np.ndarray, np.ndarray]
 
 MAX_STEPS = 200
 PRECISION = 1e-9
@@ -62,7 +61,7 @@ def _interior_point(rows: np.ndarray, costs: np.ndarray, team: Team) -> tuple[np
         step *= 0.99
         plane, duals, slacks = plane + step * d_plane, duals + step * d_duals, slacks + step * d_slacks
     else:
-        log.warning("The SVM did not converge. Use a smaller C, or scale the features.")
+        log.warning(NOT_CONVERGED)
     return plane, np.where(duals[0] / duals[0].max() > slacks[0], duals[0], 0)
 
 
@@ -74,46 +73,47 @@ def _intercept(residuals: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> f
     return float(residuals[order[ends]].mean())
 
 
-def _by_smo(
-    points: np.ndarray,
-    members: np.ndarray,
-    limits: np.ndarray,
-    start: np.ndarray,
-    tolerance: float,
-    team: Team,
-) -> Solved | None:
+def _balanced(weights: np.ndarray, rows: np.ndarray, costs: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    """Dual weights that add up to the ``normal``, and to 0 over the classes.
+
+    The method leaves them right only in proportion to C, which for a large C is far from enough. Each gives
+    way by as much as it is clear of its limits.
+    """
+    used = weights.nonzero()[0]
+    own, rows, costs = weights[used], rows[:, used], costs[used]
+    freedom = np.sqrt(own * (1 - own / costs).clip(0))
+    change = np.linalg.lstsq(rows * freedom, np.append(normal, 0) - rows @ own)[0]
+    return np.bincount(used, (own + freedom * change).clip(0, costs), len(weights))
+
+
+def _by_smo(task: Task) -> Solved | None:
     """SMO is far quicker on a small, clean problem. It gets about half the time of Newton's method."""
-    problem = Problem(points, members, initial_state(limits), np.float32, team)
-    problem.run_smo(tolerance / 2, start, steps=5000 + 4 * points.shape[1] ** 2, linear=True)
-    own, weights = points[members], problem.state[WEIGHT]
+    problem = Problem(task.points, task.members, initial_state(task.limits), np.float32, task.team)
+    own, weights = task.points[task.members], problem.state[WEIGHT]
+    problem.run_smo(task.tolerance / 2, task.start, steps=5000 + 4 * own.shape[1] ** 2, linear=True)
     normal = weights @ own
-    problem.state[RESIDUAL] = np.sign(limits) - own @ normal
+    problem.state[RESIDUAL] = np.sign(task.limits) - own @ normal
     gap, intercept, _ = survey(problem.state, problem.urges)
-    return (weights, intercept, problem.moved, normal) if gap <= tolerance else None
+    return Solved(weights, intercept, problem.moved, normal) if gap <= task.tolerance else None
 
 
-def solve_linear(
-    points: np.ndarray,
-    members: np.ndarray,
-    limits: np.ndarray,
-    start: np.ndarray,
-    tolerance: float,
-    team: Team,
-) -> Solved:
-    """As ``solve_rbf`` for centred ``points``, and then the plane's normal."""
-    if len(members) <= WHOLE and (found := _by_smo(points, members, limits, start, tolerance, team)):
+def solve_linear(task: Task) -> Solved:
+    """Solve on the start, and then on more and more samples until no other one is within the margin."""
+    if len(task.members) <= WHOLE and (found := _by_smo(task)):
         return found
-    points, signs, costs = points[members], np.sign(limits), np.abs(limits)
+    points, signs, costs = task.points[task.members], np.sign(task.limits), np.abs(task.limits)
     rows = np.vstack([points.T, np.ones(len(signs))]) * signs
     active, moved = np.zeros((2, len(signs)), bool)
-    active[start] = active[signs.argmax()] = active[signs.argmin()] = True
+    active[task.start] = active[signs.argmax()] = active[signs.argmin()] = True
     weights = np.zeros(len(signs))
     while True:
-        plane, weights[active] = _interior_point(rows.compress(active, axis=1), costs[active], team)
+        plane, weights[active] = _interior_point(rows.compress(active, axis=1), costs[active], task.team)
         moved |= weights > 0
-        margins = np.where(active, np.inf, plane @ rows)
-        if margins.min() >= 1 - tolerance / 10:
-            return weights * signs, _intercept(signs - points @ plane[:-1], signs, costs), moved, plane[:-1]
+        margins, normal = np.where(active, np.inf, plane @ rows), plane[:-1]
+        if margins.min() >= 1 - task.tolerance / 10:
+            intercept = _intercept(signs - points @ normal, signs, costs)
+            return Solved(_balanced(weights, rows, costs, normal) * signs, intercept, moved, normal)
+        task.report(active.mean())
         # Samples just outside the margin come too, since they would be the next round's violators.
         wanted = min(max((margins < 1.2).sum(), SMALL), max(3 * active.sum(), SMALL), len(signs))
         active[np.argpartition(margins, wanted - 1)[:wanted]] = True

@@ -17,6 +17,7 @@ SAMPLE = 8192  # pixels that shape the cells
 LEAST_SAMPLE = 1000
 CHUNK = 2**18  # pixels that a thread takes at once, at most
 CHUNK_COST = 1e10  # and multiplications, so that Ctrl-C is prompt
+PLANE_VALUES = 2**20  # distances from pixels to planes that are held at once
 SHARED_COST = 6e7  # less work than this does not repay starting threads
 
 
@@ -67,16 +68,31 @@ class Predictor:
         """Decide the rows of ``X`` (float32 or float64), or only ``todo``; the others then mean nothing.
 
         With ``slack``, also give margins that are right to within it. With ``values``, give every pair's
-        value too, which without a slack is that of float64.
+        value too, which without a slack is that of float64. Only a machine that votes gives values.
         """
-        machine, count = self.classifier, len(X)
-        if isinstance(machine, NearestSeed):
-            which, distances = nearest(
-                X, np.arange(count) if todo is None else todo, self.frame, machine.vectors
-            )
-            return Outcome(machine.labels[which], -distances, np.empty((0, 0)))
-        if isinstance(machine, TreePlanes):
-            values, slack = True, 0
+        classifier = self.classifier
+        if not isinstance(classifier, NearestSeed | TreePlanes):
+            return self._vote(classifier, X, todo, slack, values, threads)
+        todo = np.arange(len(X)) if todo is None else todo
+        if isinstance(classifier, NearestSeed):
+            which, distances = nearest(X, todo, self.frame, classifier.vectors)
+            return Outcome(classifier.labels[which], -distances, np.empty((0, 0)))
+        outcome = Outcome.empty(len(X), classifier, margins=True, values=False)
+        for rows in np.array_split(todo, len(todo) * len(classifier.pairs) // PLANE_VALUES + 1):
+            distances = self._vote(classifier, X[rows], None, None, True, threads).values
+            outcome.labels[rows], outcome.margins[rows] = classifier.choose(distances)
+        return outcome
+
+    def _vote(
+        self,
+        machine: Machine,
+        X: np.ndarray,
+        todo: np.ndarray | None,
+        slack: float | None,
+        values: bool,
+        threads: int | None,
+    ) -> Outcome:
+        count = len(X)
         pixels, outcome = Pixels.of(X), Outcome.empty(count, machine, slack is not None, values)
         allowed = float(slack if slack is not None else 0 if values else np.inf)
 
@@ -90,8 +106,6 @@ class Predictor:
 
         parts = self._parts(machine, count if todo is None else len(todo), threads)
         list(thread_map(settle, parts, threads if len(parts) > 1 else 1))
-        if isinstance(machine, TreePlanes):
-            outcome.labels[:], outcome.margins[:] = machine.choose(outcome.values)
         return outcome
 
     def decide_all(self, X: np.ndarray, threads: int | None, slack: float | None = None) -> Outcome:
@@ -132,8 +146,6 @@ class Predictor:
 
 def squared_norms(machine: Machine, threads: int | None) -> np.ndarray:
     """The squared length of each pair's function in the kernel's space, without its intercept."""
-    sums = (
-        Predictor(machine).decide(machine.vectors, values=True, threads=threads).values - machine.intercepts
-    )
-    terms = machine.weights * sums[machine.rows, machine.columns]
+    values = Predictor(machine).decide(machine.vectors, values=True, threads=threads).values
+    terms = machine.weights * (values[machine.rows, machine.columns] - machine.intercepts[machine.columns])
     return np.bincount(machine.columns, terms, len(machine.pairs)).clip(0)

@@ -6,6 +6,7 @@ by one fused pass, and memory stays linear. See ``smo`` for the terms.
 """
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from rsclass.svm.kernel import GROUP, Expansion
 from rsclass.svm.lanes import aligned, lane_count
 from rsclass.svm.smo import RESIDUAL, ROUGH, WEIGHT, WORK, fill_rows, optimise
 from rsclass.svm.subproblem import add_pass, copy_points, most_urgent, rounding, survey
+from rsclass.svm.task import NOT_CONVERGED, Solved, Task
 from rsclass.svm.team import Team
 
 log = logging.getLogger(__name__)
@@ -78,13 +80,16 @@ class Problem:
         changed = change.nonzero()[0]
         self.account_for(chosen[changed], change[changed])
 
-    def solve(self, tolerance: float, rounds: int) -> bool:
+    def solve(self, tolerance: float, rounds: int, report: Callable[[float], None] | None = None) -> bool:
         """Repair until the gap is within ``tolerance``; False if the rounds run out first."""
         count = len(self.points)
         for _ in range(rounds):
             gap, intercept, free = survey(self.state, self.urges)
             if gap <= tolerance:
                 return True
+            if report:  # the square of the share that is in order follows the time, which the gap does not
+                violators = np.count_nonzero(self.urges > [[tolerance + intercept], [tolerance - intercept]])
+                report(0.99 * (1 - violators / count) ** 2)
             size = int(max(count / 8, 1024, FREE_ROOM * free))
             if count <= SMALL or (size > 0.6 * count and count <= LARGEST):
                 self.run_smo(0.9 * tolerance)
@@ -97,41 +102,32 @@ class Problem:
 
 
 def initial_state(limits: np.ndarray) -> np.ndarray:
-    """No weights yet. ``limits`` is each sample's C, negative in the second class."""
+    """No weights yet. ``limits`` are as in ``Task``."""
     return np.array([np.sign(limits), 0 * limits, np.minimum(limits, 0), np.maximum(limits, 0)])
 
 
-def solve_rbf(
-    points: np.ndarray,
-    members: np.ndarray,
-    limits: np.ndarray,
-    start: np.ndarray,
-    tolerance: float,
-    team: Team,
-) -> tuple[np.ndarray, float, np.ndarray]:
-    """The signed weights of ``points[members]``, the intercept, and which of them ever had a weight.
+def solve_rbf(task: Task) -> Solved:
+    """Solve in float32, and go on in float64 if that cannot reach the tolerance."""
+    points, members, limits, tolerance = task.points, task.members, task.limits, task.tolerance
 
-    ``points`` are centred and scaled by ``kernel_scale``. ``limits`` are as in ``initial_state``, and
-    ``start`` indexes the members to begin with.
-    """
     state = initial_state(limits)
-    problem = Problem(points, members, state, np.float32, team)
+    problem = Problem(points, members, state, np.float32, task.team)
     if len(members) <= WHOLE:
-        problem.run_smo(0.9 * max(tolerance, 1e-5), start)
-    elif len(start) < len(members):
-        problem.improve(start, ROUGH)
+        problem.run_smo(0.9 * max(tolerance, 1e-5), task.start)
+    elif len(task.start) < len(members):
+        problem.improve(task.start, ROUGH)
     moved = problem.moved
     for _ in range(MAX_ROUNDS // 10):
-        done = problem.solve(max(tolerance, 1e-5), rounds=10)
+        done = problem.solve(max(tolerance, 1e-5), 10, task.report)
         precise = tolerance >= max(rounding(problem.points, state[WEIGHT]), 1e-5)
         if done or not precise:
             break
     if not (done and precise):  # go on in float64
         state[RESIDUAL] = np.sign(limits)
-        problem = Problem(points, members, state, np.float64, team)
+        problem = Problem(points, members, state, np.float64, task.team)
         support = state[WEIGHT].nonzero()[0]
         problem.account_for(support, state[WEIGHT, support])
-        if not problem.solve(tolerance, MAX_ROUNDS):
-            log.warning("The SVM did not converge. Use a smaller C, or scale the features.")
+        if not problem.solve(tolerance, MAX_ROUNDS, task.report):
+            log.warning(NOT_CONVERGED)
         moved |= problem.moved
-    return state[WEIGHT], survey(state, problem.urges)[1], moved
+    return Solved(state[WEIGHT], survey(state, problem.urges)[1], moved)

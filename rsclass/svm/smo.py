@@ -139,7 +139,8 @@ def optimise(
                 _mark(work, sample, weight[sample], low[sample], high[sample])
             starting, step = False, 0.0
             continue
-        if not gap > tolerance or taken == steps:
+        # After an overflow, the search for likely rows would repeat itself and overrun the cache.
+        if not tolerance < gap < np.inf or taken == steps:
             break
         j = i
         for turn in range(2):

@@ -1,12 +1,17 @@
 """The solvers reach the optimum of all samples, which plain NumPy can check without solving."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from rsclass.learning.fitting import Method, fit
+from rsclass.progress import listening
+from rsclass.svm.machine import TreePlanes
+from rsclass.svm.predict import Predictor
 from rsclass.svm.subproblem import most_urgent
 from rsclass.svm.team import Team
-from tests.svm.oracles import blobs, decision_values
+from tests.svm.oracles import blobs, decision_values, voted
 
 
 def worst_violation(result, X, y, costs):
@@ -93,3 +98,45 @@ def test_more_free_samples_than_smo_can_hold_are_solved(count):
     result = fit(X, y, np.ones(count), Method(10, 1.0), Team(1))
     assert len(result.support) > 0.95 * count
     assert worst_violation(result, X, y, np.full(count, 10)) < 2e-3
+
+
+@pytest.mark.parametrize("stray", [1e20, -3.4e38])
+def test_a_stray_nodata_value_costs_the_other_samples_no_precision(stray):
+    X, y = blobs(np.random.default_rng(0), 400, 4, 2, spread=1.5)
+    X[0], ones = stray, np.ones(400)
+    result = fit(X, y, ones, Method(1, 0.3), Team(1))
+    assert worst_violation(result, X, y, ones) < 2e-3
+    expected = voted(result.classifier, decision_values(result.classifier, X))
+    assert np.array_equal(Predictor(result.classifier).decide(X).labels, expected)
+
+
+def test_the_dual_weights_of_a_costly_linear_fit_give_its_plane():
+    X, y = blobs(np.random.default_rng(0), 4000, 4, 2, spread=3)
+    result = fit(X, y, np.ones(4000), Method(1e6, None), Team(1))
+    assert np.allclose(decision_values(result.dual, X), decision_values(result.classifier, X), atol=1e-3)
+
+
+@pytest.mark.parametrize("gamma", [0.3, None])
+def test_one_long_pair_shows_its_progress(gamma):
+    X, y = blobs(np.random.default_rng(0), 30_000, 4, 2, spread=3)
+    shares = []
+    with listening(lambda step, done, total: shares.append(done / total)), Team(2) as team:
+        fit(X, y, np.ones(len(y)), Method(1, gamma), team)
+    assert len(shares) > 3
+    assert shares == sorted(set(shares))
+    assert (shares[0], shares[-1]) == (0, 1)
+
+
+def test_many_planes_label_many_pixels_in_little_memory():
+    rng, planes = np.random.default_rng(0), np.arange(200)
+    edges, normals = np.column_stack([planes + 1, planes // 2]), rng.normal(size=(200, 3))
+    machine = TreePlanes(edges, rng.normal(size=200), normals, planes, planes, np.ones(200), None)
+    X, predictor = rng.normal(size=(60_000, 3)), Predictor(machine)
+    expected = machine.choose(decision_values(machine, X[::50]))[0]
+    assert np.array_equal(predictor.decide(X, np.arange(0, len(X), 50)).labels[::50], expected)
+    tracemalloc.start()
+    labels = predictor.decide(X).labels
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(labels[::50], expected)
+    assert peak < 40e6  # all the distances would take 96 MB
