@@ -26,6 +26,8 @@ class SceneInfo:
     date: str | None = None
     bits: int | None = None
     units: str | None = None
+    platforms: tuple[str, ...] = ()  # of the scene and each stack, as their headers name them
+    esun: tuple[float, ...] = ()  # the irradiances that the user gave to calibrate them
 
 
 @dataclass(frozen=True)

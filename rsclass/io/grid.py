@@ -15,11 +15,19 @@ from rasterio.rpc import RPC
 from rsclass.errors import InputError
 from rsclass.tiling import Tile
 
+MAX_PIXELS = 10**12
+
 
 def applied(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
     """``transform`` on coordinates, or on arrays of them."""
     a, b, c, d, e, f = transform[:6]
     return a * x + b * y + c, d * x + e * y + f
+
+
+def check_pixel_count(shape: tuple[int, int], name: str) -> None:
+    height, width = shape
+    if height * width > MAX_PIXELS:
+        raise InputError(f"{name} has {width:,} x {height:,} pixels; the limit is 10^12. Split it.")
 
 
 def parse_crs(text: str) -> CRS:

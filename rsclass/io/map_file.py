@@ -8,7 +8,7 @@ from rasterio.io import DatasetReader
 
 from rsclass.errors import InputError
 from rsclass.io.gdal import Raster, shown
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, check_pixel_count
 from rsclass.io.map_legend import LEGEND_TAG, described_legend, tagged_legend
 from rsclass.legend import MAX_CLASSES
 from rsclass.parallel import thread_map
@@ -50,6 +50,7 @@ class MapFile:
                 raise InputError(
                     f"{self.name} has {dataset.count} bands. Give a map: one band of class codes."
                 )
+            check_pixel_count(dataset.shape, self.name)
             self.grid = Grid.of(dataset)
             self.block_shape: tuple[int, int] = dataset.block_shapes[0]
             self.files: tuple[str, ...] = tuple(dataset.files)

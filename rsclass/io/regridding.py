@@ -10,7 +10,7 @@ from rasterio.crs import CRS
 
 from rsclass.errors import InputError
 from rsclass.io.areas import interpolated, is_located
-from rsclass.io.grid import Grid, applied
+from rsclass.io.grid import Grid, applied, parse_crs
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.tiling import Tile, Tiling
 
@@ -119,7 +119,7 @@ def covering_grid(maps: Sequence[MapFile], crs: str | None = None, resolution: f
     for map_file in maps:
         require_location(map_file)
     start = first = maps[0].grid
-    transform, target = first.transform, first.crs if crs is None else _parsed(crs)
+    transform, target = first.transform, first.crs if crs is None else parse_crs(crs)
     if target != first.crs or resolution is not None:
         cols, rows = np.array([0, 1, 0]) + first.width / 2, np.array([0, 0, 1]) + first.height / 2
         x, y = _projector(first.crs, target, maps[0].name).transform(*applied(transform, cols, rows))
@@ -131,13 +131,6 @@ def covering_grid(maps: Sequence[MapFile], crs: str | None = None, resolution: f
     extents = np.array([Regridded(map_file, start).extent().ranges for map_file in maps])
     (top, left), (bottom, right) = extents[..., 0].min(axis=0).tolist(), extents[..., 1].max(axis=0).tolist()
     return Grid(bottom - top, right - left, start.transform @ Affine.translation(left, top), target)
-
-
-def _parsed(crs: str) -> CRS:
-    try:
-        return CRS.from_user_input(pyproj.CRS.from_user_input(crs))
-    except pyproj.exceptions.CRSError:
-        raise InputError(f"'{crs}' is not a known CRS. Give --crs a code such as EPSG:32643.") from None
 
 
 def _projector(source: CRS, target: CRS, name: str) -> pyproj.Transformer:

@@ -55,7 +55,9 @@ class Scene:
         named = not all(map(counts_only, given)) if given else own.named
         day = own.header.day.isoformat() if own.header.day else None
         sensor = own.sensor.name if own.sensor else None
-        return SceneInfo(own.name, names, named, sensor, day, own.bits, own.units)
+        esun = self._options.esun if own.units in calibration.REFLECTANCE else ()
+        platforms = tuple(product.header.platform for product in self._products)
+        return SceneInfo(own.name, names, named, sensor, day, own.bits, own.units, platforms, esun)
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -117,7 +119,7 @@ class Scene:
             For a wrong count or set of bands, or a known mismatch of sensor, bit depth or units.
         """
         self._refuse_other("sensor", self.info.sensor, info.sensor)
-        scene = self._calibrated() if info.units in calibration.REFLECTANCE else self
+        scene = self._calibrated(info) if info.units in calibration.REFLECTANCE else self
         self._refuse_other("units", scene.info.units, info.units)
         self._refuse_other("bit depth", scene.info.bits, info.bits)
         if scene.info.units in calibration.REFLECTANCE and info.bits:
@@ -141,14 +143,17 @@ class Scene:
     def __repr__(self) -> str:
         return f"<Scene {self.info.name}: {self.grid.width} x {self.grid.height}, {len(self._picks)} bands>"
 
-    def _calibrated(self) -> "Scene":
+    def _calibrated(self, info: SceneInfo) -> "Scene":
         """For a model of reflectance. Fractions in a file of no known product may be that already."""
         own = self._products[0]
         whole_numbers = all("int" in band.dtype and band.scale == 1 for band in own.bands)
         if self._options.calibrate or not (whole_numbers or own.header.path):
             return self
+        options = self._options
+        if not options.esun and self.info.platforms == info.platforms:  # each instrument has its own
+            options = options.model_copy(update={"esun": info.esun})
         try:
-            return replace(self, _products=calibration.calibrated(self._products, self._options))
+            return replace(self, _products=calibration.calibrated(self._products, options), _options=options)
         except InputError as error:
             raise InputError(f"The training scene was calibrated to reflectance. {error}") from None
 
@@ -179,7 +184,7 @@ class Scene:
 
     @cached_property
     def _fill_tests(self) -> list[list[int]]:
-        """For each product, the bands that are all 0 where it is filled."""
+        """For each product, the bands that all hold the same fill value where it has no data."""
         tests = []
         for number, product in enumerate(self._products):
             used = [i for i, pick in enumerate(self._picks) if pick.product == number]
@@ -218,12 +223,15 @@ class Scene:
 
 
 def _clear_fill(layers: list[np.ndarray], valid: np.ndarray) -> None:
-    """Most tiles have no zero in their first band, and cost one comparison."""
-    fill = layers[0] == 0
+    """Most tiles have no fill in their first band, and the other bands then cost nothing."""
+    first = layers[0]
+    fill = first == 0
+    if first.dtype.kind != "u":
+        fill |= (first == -9999) | (first == -32768)  # as clipping and conversion leave them, untagged
     for layer in layers[1:]:
         if not fill.any():
             return
-        fill &= layer == 0
+        fill &= layer == first
     valid &= ~fill
 
 

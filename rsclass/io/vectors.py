@@ -1,4 +1,4 @@
-"""Vector files of any format, and their place on a raster's grid."""
+"""Vector files of any format."""
 
 import logging
 import os
@@ -18,9 +18,7 @@ from rsclass.errors import InputError
 from rsclass.io.csv_points import read_points
 from rsclass.io.gdal import is_dataset, is_remote, open_raster, redacted, shown
 from rsclass.io.grid import parse_crs
-from rsclass.io.placement import outside_lon_lat, to_grid
-
-__all__ = ["is_raster", "read_vectors", "to_grid", "vector_layers"]
+from rsclass.io.placement import outside_lon_lat
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from rsclass.errors import InputError
 from rsclass.io.areas import MappedAreas, pixel_areas, tally, totalled
 from rsclass.io.gdal import shown
 from rsclass.io.map_file import NO_CLASS, MapFile
-from rsclass.io.placement import transformed
-from rsclass.io.vectors import read_vectors, to_grid
+from rsclass.io.placement import to_grid, transformed
+from rsclass.io.vectors import read_vectors
 from rsclass.progress import track
 from rsclass.tiling import Tile
 
@@ -67,7 +67,7 @@ def _read_zones(map_file: MapFile, source: Any, field: str | None, layer: str | 
     if frame.empty:
         raise InputError(f"{name} holds no polygons. Give --zones a file of polygons.")
     frame = to_grid(frame, map_file.grid, name)
-    to_pixels = Affine.translation(_NUDGE, _NUDGE) * ~map_file.grid.transform
+    to_pixels = Affine.translation(_NUDGE, _NUDGE) @ ~map_file.grid.transform
     outlines = transformed(frame.geometry.to_numpy(), to_pixels)
     outlines = shapely.make_valid(outlines, method="structure", keep_collapsed=False)
     parts: dict[str, list] = {}

@@ -189,3 +189,11 @@ def test_a_csv_holds_no_formula_and_reads_back(tmp_path):
     (row,) = csv.reader((tmp_path / "t.csv").read_text("utf-8").splitlines())
     assert row == ["'=1+1", "'@x", "'-a", "' +b", "-5", "forêt", "'quoted", "-2.5", ""]
     assert [from_text(cell) for cell in row[:-2]] == texts
+
+
+def test_a_map_past_the_pixel_limit_is_refused_unread(tmp_path):
+    (tmp_path / "huge.vrt").write_text(
+        '<VRTDataset rasterXSize="2000000" rasterYSize="2000000"><VRTRasterBand band="1"/></VRTDataset>'
+    )
+    with pytest.raises(InputError, match=r"2,000,000 x 2,000,000 pixels; the limit is 10\^12"):
+        open_map(tmp_path / "huge.vrt")

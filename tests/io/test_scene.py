@@ -57,6 +57,13 @@ def test_untagged_nan_and_infinity_are_missing(tmp_path):
     assert missing(scene_of(write_raster(tmp_path / "a.tif", values))) == [[0, 0], [0, 1], [0, 2]]
 
 
+@pytest.mark.parametrize(("fill", "dtype"), [(-9999, "int16"), (-32768, "int16"), (-9999, "float32")])
+def test_an_untagged_nodata_value_in_every_band_is_fill(tmp_path, fill, dtype):
+    values = np.array([[[fill, fill, fill, -5]], [[fill, 7, 0, -5]]], dtype)
+    valid = whole(scene_of(write_raster(tmp_path / "scene.tif", values)))[1]
+    assert valid.tolist() == [[False, True, True, True]]
+
+
 def test_zero_in_every_band_is_fill(tmp_path):
     values = VALUES.copy()
     values[:, 0, 0] = values[:3, 0, 1] = 0

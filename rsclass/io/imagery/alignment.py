@@ -39,7 +39,7 @@ class Alignment:
                     f"{target.height}, and one has no georeferencing to align them by. Georeference both."
                 )
             return cls(target, source, Affine.identity(), (0, 0))
-        linear = _then(target.transform, ~source.transform)
+        linear = ~source.transform @ target.transform
         shift = round(linear.f), round(linear.c)
         drift = max(abs(linear.a - 1), abs(linear.b), abs(linear.d), abs(linear.e - 1)) * max(target.shape)
         whole = max(drift, abs(linear.f - shift[0]), abs(linear.c - shift[1])) < TOLERANCE
@@ -90,12 +90,6 @@ class Alignment:
         x, y = x[known], y[known]
         margin = 0 if self.linear is not None else 2 + 0.01 * max(np.ptp(x), np.ptp(y))  # edges curve
         return self.target.covering(x.min() - margin, y.min() - margin, x.max() + margin, y.max() + margin)
-
-
-def _then(first: Affine, second: Affine) -> Affine:
-    """The two in turn. The operator for this differs between versions of affine."""
-    matrix = np.reshape(second[:], (3, 3)) @ np.reshape(first[:], (3, 3))
-    return Affine(*matrix[:2].ravel().tolist())
 
 
 def _moved(start: Grid, end: Grid, cols: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,13 +10,12 @@ from rasterio.io import DatasetReader
 
 from rsclass.errors import InputError
 from rsclass.io.gdal import Raster, open_raster, shown
-from rsclass.io.grid import Grid
+from rsclass.io.grid import Grid, check_pixel_count
 from rsclass.tiling import Tile
 
 log = logging.getLogger(__name__)
 
 MAX_BANDS = 2000
-MAX_PIXELS = 10**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +103,7 @@ def _check(dataset: DatasetReader, name: str) -> None:
     if dataset.count == 0:
         inner = f", such as {shown(dataset.subdatasets[0])}" if dataset.subdatasets else ""
         raise InputError(f"{name} has no bands of its own. Name a raster inside it{inner}.")
-    if dataset.height * dataset.width > MAX_PIXELS:
-        raise InputError(
-            f"{name} has {dataset.width:,} x {dataset.height:,} pixels; the limit is 10^12. Split it."
-        )
+    check_pixel_count(dataset.shape, name)
     if any("complex" in dtype for dtype in dataset.dtypes):
         raise InputError(f"{name} holds complex numbers. Convert it to amplitude first.")
     if dataset.transform.is_degenerate or not np.isfinite(dataset.transform[:6]).all():

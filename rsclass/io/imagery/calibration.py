@@ -117,7 +117,7 @@ def _top_of_atmosphere(
 
 
 def _known_irradiance(product: Product) -> dict[str, float] | None:
-    return sensors.ESUN.get(product.header.fields.get("PLATFORM", ""))
+    return sensors.ESUN.get(product.header.platform)
 
 
 def _irradiance(product: Product, bands: list[Band], given: Sequence[float]) -> Sequence[float]:

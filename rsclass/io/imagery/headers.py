@@ -36,6 +36,10 @@ class Header:
         )
 
     @property
+    def platform(self) -> str:
+        return self.fields.get("PLATFORM", "")
+
+    @property
     def day(self) -> date | None:
         """The day of acquisition."""
         with suppress(ValueError):

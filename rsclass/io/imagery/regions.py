@@ -102,8 +102,8 @@ def open_region(source: Any, grid: Grid) -> Region:
 def _polygons(source: Any, grid: Grid) -> PolygonRegion:
     import shapely
 
-    from rsclass.io.placement import transformed
-    from rsclass.io.vectors import read_vectors, to_grid
+    from rsclass.io.placement import to_grid, transformed
+    from rsclass.io.vectors import read_vectors
 
     name = shown(source)
     frame = read_vectors(source)

@@ -115,3 +115,12 @@ def test_a_calibrated_model_calibrates_the_scene_or_refuses_it(tmp_path):
 def test_files_rescaled_since_delivery_are_not_calibrated(tmp_path):
     with pytest.raises(InputError, match="bit depth"):
         scene_of(liss3(tmp_path, dtype="uint8"), calibrate=True)
+
+
+def test_a_model_keeps_a_given_irradiance_for_the_same_satellite_only(tmp_path):
+    ours, other = (liss3(tmp_path / n, LISS3_HEADER.replace("IRS-R2", n)) for n in ("IRS-1D", "IRS-1C"))
+    info = scene_of(ours, calibrate=True, esun=[1000] * 4).info
+    assert corner(scene_of(ours).matched(info))[2] == reflectance(315 * 40 / 1023, 1000)
+    assert corner(scene_of(ours, esun=[500] * 4).matched(info))[2] == reflectance(315 * 40 / 1023, 500)
+    with pytest.raises(InputError, match="--esun with 4 values"):
+        scene_of(other).matched(info)
