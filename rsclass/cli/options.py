@@ -23,6 +23,8 @@ def command(options: type[Options], argument: str | None = None) -> Callable[[Ca
             with reporting(quiet, verbose):
                 given = {name: value for name, value in values.items() if value not in (None, ())}
                 stored = read_config(config, options) if config else {}
+                if given.keys() & {"scene", "scenes"}:  # two spellings of one input
+                    stored = {key: value for key, value in stored.items() if key not in ("scene", "scenes")}
                 function(options.parse(stored | given))
 
         params: list[click.Parameter] = [

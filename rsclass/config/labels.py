@@ -70,7 +70,9 @@ class LabelledScenes(Options):
         """From Python's arguments, where a list of mappings stands for several scenes."""
         listed = scene if isinstance(scene, list | tuple) else ()
         several = any(isinstance(item, Mapping | SceneEntry) for item in listed)
-        return cls.parse({"scenes" if several else "scene": scene, "labels": labels})
+        # Both are set, so that they replace both of a config.
+        scene, scenes = ((), scene) if several else (scene, ())
+        return cls.parse({"scene": scene, "scenes": scenes, "labels": labels})
 
 
 class InspectJob(LabelledScenes, ExtractOptions):

@@ -1,13 +1,16 @@
+import json
 import os
 from importlib import import_module
 
 import pytest
 
+import rsclass
 from rsclass.cli import COMMANDS
 from rsclass.config.files import read_config
 from rsclass.config.mapping import ClassifyJob
 from rsclass.config.workflow import RunJob
 from rsclass.errors import InputError
+from tests.builders import striped_labels, striped_scene, write_raster
 
 
 def config(folder, text, job=RunJob, encoding="utf-8"):
@@ -60,3 +63,20 @@ def test_every_command_has_help_for_every_option(cli, name):
     assert cli(name, "--help").exit_code == 0
     command = getattr(import_module(f"rsclass.cli.{name}"), name)
     assert all(param.help for param in command.params if param.param_type_name == "option")
+
+
+@pytest.mark.parametrize("stored", ['scene = "old.tif"', '[[scenes]]\nscene = "old.tif"'])
+@pytest.mark.parametrize("flag", [[], ["--scene"]])
+def test_a_scene_on_the_command_line_replaces_those_of_the_config(cli, tmp_path, stored, flag):
+    write_raster(tmp_path / "old.tif", striped_scene()[0])
+    new = write_raster(tmp_path / "new.tif", striped_scene()[0])
+    (tmp_path / "job.toml").write_text(stored)
+    result = cli("inspect", *flag, new, "--config", tmp_path / "job.toml", "--json")
+    assert [scene["name"] for scene in json.loads(result.stdout)["scenes"]] == ["new"]
+
+
+def test_a_scene_given_in_python_replaces_those_of_the_config(tmp_path):
+    (tmp_path / "job.toml").write_text('C = 1\ngamma = 1\n[[scenes]]\nscene = "gone.tif"')
+    new = write_raster(tmp_path / "new.tif", striped_scene()[0])
+    result = rsclass.run(new, striped_labels(), tmp_path / "out", config=tmp_path / "job.toml")
+    assert [path.name for path in result.maps] == ["map.tif"]
