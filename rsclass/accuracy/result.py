@@ -35,7 +35,7 @@ class Assessment:
     scenes
         The name and the confusion matrix of each scene, where there are several.
     unscored, foreign
-        The classes that could not be held out, and those that only the reference has.
+        The classes that could not be held out, and those compared that only the reference has.
     left_out
         How much of the reference was not compared, by the keys of ``wording.LEFT_OUT``.
     cautions

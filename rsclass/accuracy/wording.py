@@ -158,7 +158,7 @@ def warnings(result: Assessment) -> list[str]:
             "The map agrees with the reference no better than chance. Check that both mean the same by "
             "their codes; --recode translates the reference's."
         )
-    if rare := _rarely_found(result):
+    elif rare := _rarely_found(result):
         found.append(
             f"{listed(rare)} {'is' if len(rare) == 1 else 'are'} almost never found (producer's accuracy "
             f"{', '.join(map(percent, rare.values()))}). Train with --class-weight balanced, or with more "

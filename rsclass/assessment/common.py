@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rsclass.accuracy.result import Assessment
-from rsclass.io.areas import MappedAreas, mapped_areas
+from rsclass.io.areas import MappedAreas, is_located, mapped_areas
+from rsclass.io.imagery.alignment import Alignment
 from rsclass.io.map_file import MapFile
 
 if TYPE_CHECKING:
@@ -24,6 +26,18 @@ def total_areas(maps: Sequence[MapFile], threads: int | None) -> MappedAreas:
     hectares = [part.hectares for part in parts if part.hectares is not None]
     pixels = np.sum([part.pixels for part in parts], axis=0)
     return MappedAreas(pixels, np.sum(hectares, axis=0) if len(hectares) == len(parts) else None)
+
+
+def overlap_cautions(maps: Sequence[MapFile]) -> tuple[str, ...]:
+    """A sentence if ``total_areas`` counts some ground twice, or none."""
+    located = [each for each in maps if is_located(each.grid)]
+    for first, second in combinations(located, 2):
+        if Alignment.between(first.grid, second.grid, second.name).footprint():
+            return (
+                "The scenes overlap, and the mapped areas count the ground that they share once for each. "
+                "Join the maps with `rsclass mosaic` for the areas of the whole.",
+            )
+    return ()
 
 
 def unit_name(features: GeoDataFrame) -> str:

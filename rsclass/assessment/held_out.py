@@ -7,7 +7,7 @@ import numpy as np
 
 from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.result import Assessment
-from rsclass.assessment.common import announced, total_areas, unit_name
+from rsclass.assessment.common import announced, overlap_cautions, total_areas, unit_name
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.map_file import NO_CLASS, open_map
 from rsclass.samples import Samples
@@ -55,5 +55,6 @@ def held_out_assessment(
             scenes=scenes,
             unscored=tuple(legend.names[k] for k in np.setdiff1d(reference, reference[scored])),
             left_out={"not_held_out": int((~scored).sum())},
+            cautions=overlap_cautions(opened),
         )
     )

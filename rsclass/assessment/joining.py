@@ -1,6 +1,5 @@
 """Join a reference's classes with a map's, by name or code and never by position."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -12,22 +11,23 @@ from rsclass.errors import InputError
 from rsclass.io.csv_input import read_table
 from rsclass.io.labelling.class_names import Described, class_value
 from rsclass.io.labels import Labels
-from rsclass.io.tables import from_text
-from rsclass.legend import MAX_CLASSES, LandClass, Legend
+from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, LandClass, Legend
 from rsclass.palette import default_colors
 from rsclass.phrases import listed
-
-log = logging.getLogger(__name__)
 
 Value = int | str | None
 
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    """``labels`` in the legend of both sides, and the position in it of each class of the map."""
+    """``labels`` in the legend of both sides, and the position in it of each class of the map.
+
+    ``assumed`` has the map's name for each number that the reference gives without one.
+    """
 
     labels: Labels
     of_map: np.ndarray
+    assumed: dict[int | None, str]
 
     @property
     def foreign(self) -> tuple[str, ...]:
@@ -45,7 +45,7 @@ def join(labels: Labels, legend: Legend, recode: Any = None, training: Legend | 
     """Join ``labels`` with a map's ``legend``. ``training`` holds the classes that were merged into it."""
     table = read_recoding(recode)
     found = [_recoded(entry, table) for entry in labels.found]
-    matches = [entry and _match(entry, legend, training) for entry in found]
+    matches = [_match(entry, legend, training) if entry else None for entry in found]
     if not any(matches):
         theirs = listed(entry.title for entry in found if entry)
         ours = listed(c.name if c.name == str(c.code) else f"{c.code} {c.name}" for c in legend)
@@ -59,11 +59,16 @@ def join(labels: Labels, legend: Legend, recode: Any = None, training: Legend | 
     if len(both) > MAX_CLASSES:
         raise InputError(f"The map and {labels.name} have over {MAX_CLASSES} classes together. Use --recode.")
     # Codes that a map was given for its names need not be those that the reference means.
-    if named := [f"{e.code} = {m.name}" for e, m in pairs if e and m and not e.name and m.name != e.title]:
-        log.info("The reference's codes are read as the map's: %s.", ", ".join(named))
+    assumed = {
+        own.code: match.name
+        for own, (entry, match) in zip(labels.found, pairs, strict=True)
+        if entry is own and match and not own.name and match.name != own.title
+    }
+    if assumed and not table:
+        _refuse_contradiction(labels, matches, legend, training)
     positions = [both.classes.index(m or added[_key(e.title)]) if e else -1 for e, m in pairs]
     of_map = np.array([both.classes.index(entry) for entry in legend])
-    return Joined(labels.recoded(both, positions), of_map)
+    return Joined(labels.recoded(both, positions), of_map, assumed)
 
 
 def read_recoding(source: Any) -> dict[str, Value]:
@@ -75,8 +80,7 @@ def read_recoding(source: Any) -> dict[str, Value]:
         old, new = table.find("from"), table.find("to")
         if not (old and new):
             raise InputError(f"{table.name} needs columns named from and to, but has {listed(table.header)}.")
-        columns = (map(from_text, table.column(column)) for column in (old, new))
-        name, rows = table.name, list(zip(*columns, strict=True))
+        name, rows = table.name, list(zip(table.column(old), table.column(new), strict=True))
     recoding: dict[str, Value] = {}
     for before, after in rows:
         if _key(recoding.setdefault(_key(before), class_value(after))) != _key(after):
@@ -113,14 +117,38 @@ def _match(entry: Described, legend: Legend, training: Legend | None) -> LandCla
     return next(named, None) or next(coded, None)
 
 
+def _refuse_contradiction(
+    labels: Labels, matches: Sequence[LandClass | None], legend: Legend, training: Legend | None
+) -> None:
+    """A field that gives each of the reference's codes a name of its own shows what they mean."""
+    if labels.frame is None:
+        return
+    rows, classes = labels.frame[labels.usable], labels.classes[labels.usable]
+    for field in rows.columns.drop(rows.geometry.name):
+        pairs = set(zip(classes, rows[field].astype(str), strict=True))
+        if not len(pairs) == len(set(classes)) == len({name for _, name in pairs}):
+            continue
+        for position, text in sorted(pairs):
+            name, by_code = class_value(text), matches[position]
+            by_name = _match(Described(name=name), legend, training) if isinstance(name, str) else None
+            if by_name and by_code and by_name != by_code:
+                raise InputError(
+                    f"In {labels.name}, {labels.found[position].title} is '{name}', but on the map it is "
+                    f"'{by_code.name}'. Join them by name with --field {field}."
+                )
+
+
 def _added(entries: Sequence[Described], legend: Legend) -> dict[str, LandClass]:
     """Classes for what only the reference has. A number keeps its value as its code, where that is free."""
     distinct = {_key(entry.title): entry for entry in entries}
-    free = count(max(*legend.codes, *(entry.code or 0 for entry in entries), 0) + 1)
     colors = default_colors([entry.title for entry in distinct.values()], legend.colors)
+    # Names were numbered in sorted order, so one that lost its pixels in training left a gap to go back to.
+    mapped = {_key(each.name): each.code for each in legend if each.name != UNCLASSIFIED}
+    ranks = {key: rank for rank, key in enumerate(sorted({*mapped, *distinct}), 1)}
+    gaps = ranks if mapped.items() <= ranks.items() and all(entry.code is None for entry in entries) else {}
+    codes = [gaps.get(key, entry.code) for key, entry in distinct.items()]
+    free = count(max(*legend.codes, *(code or 0 for code in codes), 0) + 1)
     return {
-        key: LandClass(
-            next(free) if entry.code is None or entry.code in legend.codes else entry.code, entry.title, color
-        )
-        for (key, entry), color in zip(distinct.items(), colors, strict=True)
+        key: LandClass(next(free) if code is None or code in legend.codes else code, entry.title, color)
+        for (key, entry), code, color in zip(distinct.items(), codes, colors, strict=True)
     }

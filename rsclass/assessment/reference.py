@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.result import Assessment
-from rsclass.assessment.common import announced, total_areas, unit_name
+from rsclass.assessment.common import announced, overlap_cautions, total_areas, unit_name
 from rsclass.assessment.comparing import Compared, TrainingGround, compare_areas, compare_points
 from rsclass.assessment.joining import Joined, join
 from rsclass.assessment.probability import Points, adjusted, states_areas
@@ -175,6 +175,7 @@ def _agreement(
     tally, areas = Tally.pooled(part.tally for part in parts), total_areas(maps, options.threads)
     names = [scene.info.name for scene in training.scenes] if training else [each.name for each in maps]
     matrices = [part.tally.matrix(len(labels.legend)) for part in parts]
+    compared = {labels.legend.names[k] for k in np.unique(tally.reference)}
     return Assessment(
         kind="reference",
         legend=labels.legend,
@@ -184,10 +185,24 @@ def _agreement(
         mapped_ha=None if areas.hectares is None else read.joined.spread(areas.hectares),
         source=None if labels.name == shown(labels.frame) else labels.name,
         scenes=tuple(zip(names, matrices, strict=True)) if len(maps) > 1 else (),
-        foreign=read.joined.foreign,
+        foreign=tuple(name for name in read.joined.foreign if name in compared),
         left_out=dict(left_out),
-        cautions=_cautions(tally, left_out, read.is_sample and len(maps) > 1),
+        cautions=(
+            *_readings(read),
+            *_cautions(tally, left_out, read.is_sample and len(maps) > 1),
+            *overlap_cautions(maps),
+        ),
     )
+
+
+def _readings(read: Reference) -> Iterator[str]:
+    """How the reference was understood, where it might mean something else."""
+    labels = read.joined.labels
+    if codes := [f"{code} = {name}" for code, name in read.joined.assumed.items()]:
+        yield f"The reference has numbers for classes, which are taken to be the map's: {', '.join(codes)}."
+    own = column(labels.frame, REFERENCE) if states_areas(read.stated) else None
+    if own and own != labels.field and labels.frame is not None and labels.frame[own].notna().any():
+        yield f"The sample's classes are read from its field '{labels.field}', not from '{own}'."
 
 
 def _cautions(tally: Tally, left_out: Counter[str], split_sample: bool) -> tuple[str, ...]:

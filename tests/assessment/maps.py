@@ -2,13 +2,9 @@
 
 import geopandas as gpd
 import numpy as np
-import rasterio
 
-from rsclass.io.grid import Grid
-from rsclass.io.maps import NO_CLASS, map_writer
-from rsclass.legend import LandClass, Legend
-from rsclass.palette import default_colors
-from rsclass.tiling import Tile
+from rsclass.io.maps import NO_CLASS
+from tests import map_builders
 from tests.builders import CLASSES, CRS, TRANSFORM
 
 STRIPES = np.tile(np.repeat([0, 1, 2], 30), (60, 1))  # positions in CLASSES, 18 ha each
@@ -16,12 +12,8 @@ STRIPES = np.tile(np.repeat([0, 1, 2], 30), (60, 1))  # positions in CLASSES, 18
 
 def write_map(path, index=STRIPES, names=CLASSES, codes=None, crs=CRS, transform=TRANSFORM, **tags):
     """A map as rsclass writes it. `index` holds positions in `names`, and -1 for nodata."""
-    codes = codes or range(1, len(names) + 1)
-    legend = Legend(tuple(map(LandClass, codes, names, default_colors(names))))
-    grid = Grid(*index.shape, transform, crs and rasterio.CRS.from_user_input(crs))
-    with map_writer(path, grid, legend, tags=tags) as out:
-        out.write(Tile(0, 0, *index.shape), np.where(index < 0, NO_CLASS, index).astype(np.uint8))
-    return path
+    index, grid = np.where(index < 0, NO_CLASS, index), map_builders.grid_of(index.shape, transform, crs)
+    return map_builders.write_map(path, index, map_builders.legend_of(names, codes), grid, tags=tags)
 
 
 def points(rows, cols, classes, **columns):

@@ -145,3 +145,11 @@ def test_olofssons_example_from_a_map_and_points(cli, data, tmp_path):
         np.testing.assert_allclose(np.multiply(estimates[name], 9000), example["published"][name], atol=1)
     assert estimates["too_narrow"] == [True, True, False, False]
     assert next(csv.reader((tmp_path / "areas.csv").read_text().splitlines()))[2] == "adjusted area (ha)"
+
+
+def test_a_sample_read_from_another_field_than_its_own_says_so(drawn):
+    path, frame = drawn[0], drawn[1].assign(guess="crop")
+    assert (
+        "from its field 'guess', not from 'reference'"
+        in rsclass.assess(path, frame, field="guess").cautions[0]
+    )

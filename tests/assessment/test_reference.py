@@ -63,6 +63,34 @@ def test_a_class_missing_from_either_side_has_a_row_a_column_and_nulls(stripes, 
 def test_codes_that_mean_other_classes_are_warned_of(stripes, caplog):
     rsclass.assess(stripes, points([0] * 3, [0, 30, 60], [2, 3, 1]))
     assert "no better than chance" in caplog.text
+    assert "--class-weight" not in caplog.text
+
+
+def test_how_numbers_were_read_is_on_record_unless_a_recoding_says_so(stripes):
+    reference = points([0] * 3, [0, 30, 60], [1, 2, 3], name=["Crop", "wood", "water"])
+    assert "1 = crop, 2 = forest, 3 = water" in rsclass.assess(stripes, reference).cautions[0]
+    assert not rsclass.assess(stripes, reference, recode={1: 1, 2: 2, 3: 3}).cautions
+
+
+def test_codes_that_the_reference_itself_names_otherwise_are_refused(stripes):
+    reference = points([0] * 3, [0, 30, 60], [1, 3, 2], name=["crop", "forest", "water"])
+    with pytest.raises(InputError, match=r"2 is 'water', but on the map it is 'forest'.*--field name"):
+        rsclass.assess(stripes, reference)
+
+
+def test_a_class_that_lost_its_pixels_in_training_gets_its_code_back(tmp_path):
+    path = write_map(tmp_path / "map.tif", codes=[2, 3, 5])
+    result = rsclass.assess(path, points([0] * 3, [0, 0, 60], ["bog", "crop", "urban"]))
+    assert (result.classes, result.legend.codes) == (
+        ["bog", "crop", "forest", "urban", "water"],
+        [1, 2, 3, 4, 5],
+    )
+    assert result.matrix[[1, 4]].tolist() == [[1, 1, 0, 0, 0], [0, 0, 0, 1, 0]]
+
+
+def test_a_class_of_the_reference_that_was_never_compared_is_not_called_an_error(stripes):
+    result = rsclass.assess(stripes, points([0, 500], [0, 0], ["crop", "bog"]))
+    assert (result.left_out["outside"], result.warnings) == (1, [])
 
 
 def test_when_nothing_joins_both_lists_are_shown(stripes):
@@ -173,3 +201,10 @@ class TestInARun:
         record = assess_maps([stripes, wrong, away], striped_labels(), AssessOptions()).as_dict()
         assert [scene["overall_accuracy"] for scene in record["scenes"]] == [1, pytest.approx(1 / 3), None]
         assert (record["overall_accuracy"], record["units"]) == (pytest.approx(2 / 3), 15)
+
+
+@pytest.mark.parametrize(("columns", "overlap"), [(60, True), (90, False)])
+def test_areas_of_overlapping_maps_are_said_to_count_ground_twice(stripes, tmp_path, columns, overlap):
+    beside = write_map(tmp_path / "beside.tif", transform=TRANSFORM * Affine.translation(columns, 0))
+    result = assess_maps([stripes, beside], striped_labels(), AssessOptions.parse({}))
+    assert any("The scenes overlap" in caution for caution in result.cautions) == overlap
