@@ -18,7 +18,7 @@ from rsclass.io import versions
 from rsclass.io.scene import open_scene
 from rsclass.labellers import Labellers
 from tests.builders import CLASSES, CRS, pixel_box, read_band, striped_scene, write_raster
-from tests.guarded_server import serving
+from tests.io.range_server import LOGIN, serving
 from tests.processes import contents
 
 NAMES = ["blue", "green", "red", "nir"]
@@ -172,7 +172,7 @@ def test_a_changed_mask_or_role_remakes_the_map(again):
 def test_a_url_is_skipped_only_while_its_server_vouches_for_it(striped, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     scene_at("s.tif", striped.values)
-    with serving(tmp_path) as host:
+    with serving(tmp_path, LOGIN) as host:
 
         def run(token):
             return rsclass.batch(f"http://ana:hunter2@{host}/s.tif?sig=hunter{token}", striped.model, "out")

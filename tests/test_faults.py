@@ -14,8 +14,7 @@ import rasterio
 
 import rsclass
 from tests.builders import read_band, write_raster
-from tests.guarded_server import LOGIN, serving
-from tests.io.range_server import ranges_sent
+from tests.io.range_server import LOGIN, ranges_sent, serving
 from tests.processes import PATIENCE, contents, ended, read_until, started, visible, wait_until, writing
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, limits and capabilities")
@@ -221,7 +220,7 @@ def test_an_unreadable_tile_spares_the_earlier_map(cli, job, scenes, command):
 
 def test_a_whole_run_on_a_url_keeps_its_credentials_to_itself(job, scenes):
     folder = scenes.good.parent
-    with serving(folder) as host:
+    with serving(folder, LOGIN) as host:
         url, said = f"http://{LOGIN}@{host}/scene.tif?sig=hunter2", ""
         for command in "train", "run":
             with started(*job(command, url), "-v", no_proxy="127.0.0.1") as process:

@@ -3,13 +3,21 @@
 import re
 import subprocess
 import sys
+from base64 import b64encode
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+LOGIN = "ana:hunter2"
+
 
 class Ranges(BaseHTTPRequestHandler):
-    """Serves the working directory, and lists the ranges that it sends in ranges.log."""
+    """Serves the working directory, and lists the ranges that it sends in ranges.log.
+
+    The content of the file ``etag``, if any, is every ETag.
+    """
+
+    login = ""
 
     def do_HEAD(self):
         self.answer()
@@ -18,6 +26,9 @@ class Ranges(BaseHTTPRequestHandler):
         self.wfile.write(self.answer())
 
     def answer(self):
+        if self.login and self.headers["Authorization"] != f"Basic {b64encode(self.login.encode()).decode()}":
+            self.send_error(401)
+            return b""
         path = Path(self.path.partition("?")[0].rpartition("/")[2])
         if not path.is_file():
             self.send_error(404)
@@ -33,14 +44,16 @@ class Ranges(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(stop - start))
         if asked:
             self.send_header("Content-Range", f"bytes {start}-{stop - 1}/{len(content)}")
+        if Path("etag").exists():
+            self.send_header("ETag", Path("etag").read_text())
         self.end_headers()
         return content[start:stop]
 
 
 @contextmanager
-def serving(folder):
-    """Serve ``folder``, and give the server's host and port."""
-    command = [sys.executable, __file__]
+def serving(folder, login=""):
+    """Serve ``folder``, behind ``login`` if one is given, and give the server's host and port."""
+    command = [sys.executable, __file__, login]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             yield f"127.0.0.1:{int(process.stdout.readline())}"
@@ -57,6 +70,7 @@ def ranges_sent(folder):
 
 
 if __name__ == "__main__":
+    Ranges.login = sys.argv[1]
     server = ThreadingHTTPServer(("127.0.0.1", 0), Ranges)
     print(server.server_port, flush=True)
     server.serve_forever()
