@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import socket
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 import rsclass
 from rsclass.cluster import Cluster, connection
+from rsclass.cluster.tasks import Parcel, deliver
 from rsclass.errors import InputError
 from rsclass.progress import listening
 from tests.builders import read_band, write_raster
@@ -191,3 +193,11 @@ def test_without_dask_the_message_says_how_to_install_it(striped, tmp_path, monk
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"pip install 'rsclass\[dask\]'"):
         rsclass.classify(striped.scene, striped.model, tmp_path / "map.tif", scheduler="127.0.0.1:0")
+
+
+def test_a_parcel_that_arrives_again_is_not_unpacked_again():
+    content = pickle.dumps((len, []))
+    sent = pickle.dumps(Parcel(content))
+    first, again = deliver(sent).opened(), deliver(sent).opened()
+    assert again[1] is first[1]
+    assert Parcel(content).opened()[1] is not first[1]

@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from rsclass import __version__
@@ -29,11 +30,18 @@ def as_message(error: Exception) -> str:
     return " ".join(redacted(f"{type(error).__name__}: {error}").split())[:400]
 
 
+@lru_cache(maxsize=1)
+def _unpacked(job: str, content: bytes) -> tuple[Callable, Any]:
+    """The latest is kept, since Dask may drop an idle worker's copy of a parcel and then fetch it again."""
+    return pickle.loads(content)
+
+
 class Parcel:
     """A function and the first argument of all its calls. Each worker unpickles it once."""
 
     def __init__(self, content: bytes) -> None:
         self.content, self.version, self.sender = content, __version__, _this_process()
+        self.job = uuid.uuid4().hex
         self._opened: tuple[Callable, Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -43,7 +51,7 @@ class Parcel:
         if self.version != __version__:
             raise InputError(f"rsclass is {__version__} there and {self.version} here. Install one version.")
         with _unpacking:
-            self._opened = self._opened or pickle.loads(self.content)
+            self._opened = self._opened or _unpacked(self.job, self.content)
             return self._opened
 
 
