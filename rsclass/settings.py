@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rsclass import __version__
-from rsclass.config.files import read_config, with_paths, write_config
+from rsclass.config.files import configured, with_paths, write_config
 from rsclass.config.labels import LabelledScenes
 from rsclass.config.training import TrainJob
 from rsclass.io.gdal import is_dataset, is_remote, shown
@@ -19,8 +19,9 @@ def parse_job(kind: type[Job], config: Any, scene: Any, labels: Any, output: Any
     given = {"labels": labels, "output": output}
     if scene is not None:
         given |= LabelledScenes.of(scene, labels).part(LabelledScenes)
-    stored = read_config(config, kind) if config else {}
-    return kind.parse(stored | options | {name: value for name, value in given.items() if value is not None})
+    return configured(
+        kind, config, options | {name: value for name, value in given.items() if value is not None}
+    )
 
 
 def job_inputs(job: TrainJob) -> list[Any]:

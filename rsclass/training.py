@@ -200,6 +200,7 @@ def _provenance(samples: Samples, final: Learned) -> Provenance:
         scenes=tuple(scene.info.name for scene in samples.scenes),
         counts=samples.counts,
         samples=dict(zip(samples.legend.names, np.bincount(samples.class_index).tolist(), strict=True)),
+        polygons=len(np.unique(samples.polygon)),
         kept=len(final.fit.kept),
         needed=len(final.fit.needed),
         support=len(final.fit.support),

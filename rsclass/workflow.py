@@ -139,7 +139,13 @@ def _check_reference(job: RunJob, samples: Samples) -> None:
 
 
 def _reference_options(job: RunJob) -> AssessOptions:
-    own = {"field": job.reference_field or job.field, "layer": job.reference_layer, "threads": job.threads}
+    """The training labels' field serves the reference too, if it has one of that name."""
+    shared = job.field and assessment.has_field(job.reference, job.reference_layer, job.field)
+    own = {
+        "field": job.reference_field or (job.field if shared else None),
+        "layer": job.reference_layer,
+        "threads": job.threads,
+    }
     return AssessOptions.parse(job.part(ReferenceOptions) | own | {"labels_crs": job.labels_crs})
 
 

@@ -120,6 +120,21 @@ def test_a_reference_gives_the_figure(striped, tmp_path):
     assert result.assessment.overall_accuracy == (read_band(result.maps[0]) == striped.truth)[0, cols].mean()
 
 
+def test_a_reference_need_not_share_the_training_field(striped, tmp_path):
+    reference = striped_labels().rename(columns={"class": "landcover"})
+    reference.geometry = reference.translate(-100)
+    result = rsclass.run(
+        striped.scene, striped.labels, tmp_path, field="class", reference=reference, C=1, gamma=0.5
+    )
+    assert result.assessment.matrix.sum(axis=0).tolist() == [300] * 3
+
+
+def test_a_scene_given_from_python_replaces_the_configs(striped, tmp_path):
+    (tmp_path / "job.toml").write_text('C = 1\ngamma = 1\n[[scenes]]\nscene = "absent.tif"')
+    result = rsclass.run(striped.scene, striped.labels, tmp_path / "out", config=tmp_path / "job.toml")
+    assert (result.model.provenance.scenes, result.model.provenance.polygons) == (("scene",), 15)
+
+
 def test_several_scenes_get_a_map_and_a_figure_each(cli, striped, tmp_path):
     other = write_raster(tmp_path / "later.tif", striped.values + 40, ["blue", "green", "red", "nir"])
     result = cli(

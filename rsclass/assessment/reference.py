@@ -135,13 +135,16 @@ def open_reference(
     return Reference(joined, unit, is_sample, placed, owners, stated)
 
 
+def has_field(source: Any, layer: str | None, field: str) -> bool:
+    """Whether a reference is one layer of features with that attribute."""
+    readable = not is_raster(source) and (layer or len(vector_layers(source)) < 2)
+    return bool(readable and column(read_vectors(source, layer), field))
+
+
 def _labels(source: Any, options: AssessOptions, zero_is_class: bool) -> Labels:
     given = LabelFileOptions.parse(options.part(LabelFileOptions))
-    if not is_raster(source) and (given.layer or len(vector_layers(source)) < 2):
-        frame = read_vectors(source, given.layer)
-        # `run` passes on the field of its training labels, which a drawn sample does not have.
-        if column(frame, STRATUM) and column(frame, REFERENCE) and not column(frame, given.field or "?"):
-            given = given.model_copy(update={"field": REFERENCE})
+    if not given.field and all(has_field(source, given.layer, name) for name in (STRATUM, REFERENCE)):
+        given = given.model_copy(update={"field": REFERENCE})
     return open_labels(source, given, zero_is_class)
 
 

@@ -18,14 +18,11 @@ def command(options: type[Options], argument: str | None = None) -> Callable[[Ca
     def decorate(function: Callable[[Any], None]) -> click.Command:
         def invoke(config: str | None, quiet: bool, verbose: bool, **values: Any) -> None:
             from rsclass.cli.console import reporting
-            from rsclass.config.files import read_config
+            from rsclass.config.files import configured
 
             with reporting(quiet, verbose):
                 given = {name: value for name, value in values.items() if value not in (None, ())}
-                stored = read_config(config, options) if config else {}
-                if given.keys() & {"scene", "scenes"}:  # two spellings of one input
-                    stored = {key: value for key, value in stored.items() if key not in ("scene", "scenes")}
-                function(options.parse(stored | given))
+                function(configured(options, config, given))
 
         params: list[click.Parameter] = [
             _argument(name, field) if name == argument else _flag(name, field)

@@ -5,11 +5,20 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rsclass.config.base import IsPath, Options, refuse_unknown
 from rsclass.config.labels import SceneEntry
 from rsclass.errors import InputError
+
+Group = TypeVar("Group", bound=Options)
+
+
+def configured(options: type[Group], config: Any, given: Mapping[str, Any]) -> Group:
+    """The options that are ``given``, and the others from a config file, if there is one."""
+    stored = read_config(config, options) if config else {}
+    spellings = {"scene", "scenes"} if given.keys() & {"scene", "scenes"} else set()  # of one input
+    return options.parse({key: value for key, value in stored.items() if key not in spellings} | dict(given))
 
 
 def read_config(path: str | os.PathLike[str], options: type[Options]) -> dict[str, Any]:

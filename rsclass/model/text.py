@@ -23,10 +23,9 @@ def method(model: Model) -> str:
     features = [f"{len(recipe.bands)} bands", *(index.upper() for index in recipe.indices)]
     if recipe.margin:
         features.append(f"each band's mean over {recipe.context} x {recipe.context} pixels")
-    polygons = sum(made.counts[name].features for name in made.samples)
     text = (
         f"Each pixel was classified from {', '.join(features)}, by {_classifier(model, short=False)}. "
-        f"It was trained on {sum(made.samples.values()):,} pixels from {polygons:,} labelled polygons "
+        f"It was trained on {sum(made.samples.values()):,} pixels from {made.polygons:,} labelled polygons "
         f"or points in {len(model.legend)} classes"
     )
     if not model.parameters.repair and model.parameters.classifier != "nearest-seed":

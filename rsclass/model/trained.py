@@ -37,13 +37,15 @@ class Parameters:
 class Provenance:
     """What a model was trained on.
 
-    ``counts`` is what the labels cover, by class name, and ``samples`` how many of those pixels were used.
-    Of these the reduction ``kept`` some, the repair ``needed`` more, and ``support`` are support vectors.
+    ``counts`` is what the labels cover, by class name. ``samples`` is how many of those pixels were used, and
+    ``polygons`` how many features gave them. Of the samples the reduction ``kept`` some, the repair
+    ``needed`` more, and ``support`` are support vectors.
     """
 
     scenes: tuple[str, ...]
     counts: dict[str, ClassCount]
     samples: dict[str, int]
+    polygons: int
     kept: int
     needed: int
     support: int

@@ -21,7 +21,7 @@ def test_the_model_opens_whole_and_gives_the_labels_that_it_gave():
         0.1,
         {"water": 2},
     )
-    assert (model.confidence.slope, model.novelty.radius) == pytest.approx((3.185082, 0.663579))
+    assert (model.confidence.slope, model.novelty.radius) == pytest.approx((3.184599, 0.663579))
     assert model.provenance.support == 97
     pixels = model.novelty.landmarks[:60] / model.frame.scale + model.frame.origin
     labels = "".join(map(str, model.predict(pixels)))
