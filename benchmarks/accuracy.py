@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -12,7 +13,8 @@ from rsclass import MultiseedSVC
 from rsclass.config.training import TrainOptions
 from rsclass.training import train_and_validate
 
-DEALS = (10, 11, 12)  # the tuning rule was chosen on other deals
+DEALS = range(10, 18)  # the tuning rule was chosen on other deals
+SLOW_DEALS = 3  # of those, for a scene of over 100 bands
 METHODS = ("rsclass", "random forest", "linear SVM", "pixel-tuned RBF")
 
 
@@ -23,14 +25,14 @@ def peers(X, y, seed):
     search = GridSearchCV(MultiseedSVC(reducer="none", n_jobs=1), grid, cv=KFold(3), refit=False).fit(
         X[rows], y[rows]
     )
-    yield RandomForestClassifier(random_state=seed, n_jobs=-1)
-    yield MultiseedSVC(kernel="linear")
-    yield MultiseedSVC(**search.best_params_)
+    yield RandomForestClassifier(random_state=seed)
+    yield MultiseedSVC(kernel="linear", n_jobs=1)
+    yield MultiseedSVC(**search.best_params_, n_jobs=1)
 
 
 def held_out_labels(samples, context, seed):
     """The samples, and each method's labels for them."""
-    training = train_and_validate(samples, TrainOptions(context=context, seed=seed))
+    training = train_and_validate(samples, TrainOptions(context=context, seed=seed, threads=1))
     data = training.data
     labels = np.tile(training.held_out, (len(METHODS), 1))
     for fold in data.folds:

@@ -112,7 +112,7 @@ class MultiseedSVC(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The labels of a float64 evaluation: the class with the most wins, the first if several tie."""
         outcome = self._decide(X, values=False)
-        return self.classes_.take(outcome.labels)
+        return self.classes_[outcome.labels]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """As in ``SVC``: each pair's value ("ovo"), or each class's wins and a fraction that breaks ties."""

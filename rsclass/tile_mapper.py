@@ -66,7 +66,7 @@ class ModelLabeller:
     def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         outcome, options = self.predictor.decide(X, todo, self.slack), self.options
         same = np.array_equal(self.positions, np.arange(len(self.positions)))
-        index, layers = outcome.labels.astype(np.uint8) if same else self.positions.take(outcome.labels), {}
+        index, layers = outcome.labels.astype(np.uint8) if same else self.positions[outcome.labels], {}
         if self.slack:
             layers["confidence"] = self._confidence(X, todo, outcome.margins)
         if options.novelty or options.max_novelty:

@@ -50,7 +50,7 @@ def reduce(method: str, X: np.ndarray, y: np.ndarray, seed: int = 0, quick: bool
     if quick:
         comparisons = classes * (classes if method in PAIRWISE else 1)  # of one class with one class
         per_class = isqrt(QUICK_WORK // (comparisons * (X.shape[1] + RANKING_WORK)))
-        sample = capped_sample(y, max(per_class, 2), seed)
+        sample = capped_sample(y, max(min(per_class, len(y) // classes // 8 + 16), 2), seed)
         with one_blas_thread if method in PAIRWISE else nullcontext():  # the others call no BLAS
             return sample[reduce(method, X[sample], y[sample], seed)]
     if method == "multiseed":

@@ -19,6 +19,8 @@ from rsclass.svm.team import Team
 
 Pair = tuple[int, int]
 
+SHARED_PAIR = 15_000  # in a pair of fewer values, threads would only wait for the interpreter
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -68,7 +70,8 @@ def fit_pairs(
     # The largest pairs go first, so that no thread is left alone with one at the end.
     order = np.argsort(-sizes, kind="stable")
     with one_blas_thread if gamma is None else nullcontext():
-        solved = list(team.map(solve, order.tolist()))
+        mapping = team.map if sizes.mean() * (X.shape[1] + 8) > SHARED_PAIR else map
+        solved = list(mapping(solve, order.tolist()))
     samples, weights, intercepts, needed, normals = zip(*(solved[p] for p in np.argsort(order)), strict=True)
 
     used = np.concatenate(samples)
