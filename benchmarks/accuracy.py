@@ -58,6 +58,13 @@ def one_deal(samples, seed):
     return errors(plain, plain_labels), errors(wide, wide_labels), errors(wide, plain_labels)
 
 
+def one_scene(scene):
+    logging.disable(logging.WARNING)
+    samples = scene.samples()
+    deals = DEALS[:SLOW_DEALS] if samples.X.shape[1] > 100 else DEALS
+    return np.mean([one_deal(samples, seed) for seed in deals], axis=0)
+
+
 def print_table(title, results):
     """``results`` holds (features, kind of error, method) for each scene."""
     print(
@@ -68,22 +75,25 @@ def print_table(title, results):
     rows = {name: each[:2, 0] for name, each in results.items()}
     for name, row in (rows | {"**mean**": mean[:2, 0], "mean, class-averaged": mean[:2, 1]}).items():
         print(f"| {name} | {' | '.join(f'{value:.1f}' for value in row.ravel())} |")
+    print_ratios("All scenes", mean)
+    if len(rest := [each for name, each in results.items() if name != "Indian Pines"]) < len(results):
+        print_ratios("Without Indian Pines", np.mean(rest, axis=0))
+
+
+def print_ratios(title, mean):
     plain, wide, plain_on_wide = mean[:, 0]
-    print(f"\nRatios to the best peer: {plain[0] / plain[1:].min():.2f} by default.")
+    print(f"\n{title}, against the best peer: {plain[0] / plain[1:].min():.2f} by default.")
     print(f"With context: {wide[0] / plain_on_wide[1:].min():.2f} on the same pixels,", end=" ")
     print(f"and {wide[0] / wide[1:].min():.2f} if the peers have context too.", flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--further", action="store_true", help="the scenes on which no default was chosen")
-    scenes = FURTHER_SCENES if parser.parse_args().further else SCENES
-    logging.disable(logging.WARNING)
-    results = {}
-    for name, scene in scenes.items():
-        samples = scene.samples()
-        results[name] = np.mean([one_deal(samples, seed) for seed in DEALS], axis=0)
-    print_table(f"Mean of {len(DEALS)} deals of 5 folds.", results)
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    scenes = dict(reversed(SCENES.items())) | FURTHER_SCENES  # the slowest first
+    with ProcessPoolExecutor() as pool:
+        results = dict(zip(scenes, pool.map(one_scene, scenes.values()), strict=True))
+    print_table("The nine scenes", {name: results[name] for name in SCENES})
+    print_table("Further dates and labels", {name: results[name] for name in FURTHER_SCENES})
 
 
 if __name__ == "__main__":
