@@ -6,7 +6,6 @@ GDAL makes one only by copying a finished raster, so the tiles first go into a p
 import os
 import tempfile
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -23,8 +22,9 @@ from rsclass.io.gdal import GDAL_ERRORS, Raster, gdal_settings
 from rsclass.io.grid import Grid
 from rsclass.io.workspaces import unwritable
 from rsclass.parallel import thread_count, thread_map
-from rsclass.tiling import Tile
+from rsclass.tiling import Tile, Tiling
 
+_COPY_CACHE = 2**23  # bytes; each block is read once, and a full cache would come on top of the tiles' memory
 _COG = {"driver": "COG", "compress": "deflate", "level": 1, "bigtiff": "if_safer"}
 
 
@@ -33,14 +33,14 @@ class CogWriter:
 
     def __init__(self, dataset: DatasetWriter, stored: Callable[[np.ndarray], np.ndarray]) -> None:
         self.dataset, self._stored = dataset, stored
-        self.checksums: dict[Tile, int] = {}
+        self.pixels = self.checksum = 0
 
     def write(self, tile: Tile, values: np.ndarray) -> None:
         """Every pixel is written once."""
         if values.shape != tile.shape:
             raise ValueError(f"{tile} cannot hold an array of shape {values.shape}")
         stored = np.ascontiguousarray(self._stored(values), self.dataset.dtypes[0])
-        self.checksums[tile] = zlib.crc32(stored.data)
+        self.pixels, self.checksum = self.pixels + stored.size, self.checksum + _checksum(stored)
         self.dataset.write(stored[None], window=tile.ranges)
 
 
@@ -72,13 +72,16 @@ def cog_writer(
         try:
             with plain_raster(plain, grid, nodata) as dataset:
                 yield (writer := CogWriter(dataset, stored))
-            if sum(tile.height * tile.width for tile in writer.checksums) != grid.height * grid.width:
+            if writer.pixels != grid.height * grid.width:
                 raise ValueError("Every pixel of a raster must be written exactly once")
-            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            with (
+                rasterio.Env(GDAL_CACHEMAX=_COPY_CACHE),
+                warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            ):
                 rasterio.shutil.copy(
                     plain, finished, resampling=overviews, num_threads=thread_count(threads), **_COG
                 )
-            whole = _holds(finished, writer.checksums, threads)
+                whole = _holds(finished, grid, writer.checksum, threads)
         except GDAL_ERRORS:
             whole = False
         if not whole:
@@ -87,16 +90,21 @@ def cog_writer(
         _write_sidecar(Path(f"{finished}.aux.xml"), described, Path(f"{path}.aux.xml"))
 
 
-def _holds(path: Path, checksums: dict[Tile, int], threads: int | None) -> bool:
+def _checksum(pixels: np.ndarray) -> int:
+    """It adds up over tiles, however they are cut."""
+    return int(pixels.view(f"u{min(pixels.itemsize, 4)}").sum(dtype=np.uint64))
+
+
+def _holds(path: Path, grid: Grid, checksum: int, threads: int | None) -> bool:
     """Read the file back, since GDAL only logs a write that fails while it closes a file."""
 
-    def intact(tile: Tile) -> bool:
+    def of_tile(tile: Tile) -> int:
         with raster.borrowed() as dataset:
-            return zlib.crc32(dataset.read(1, window=tile.ranges)) == checksums[tile]
+            return _checksum(dataset.read(1, window=tile.ranges))
 
     try:
-        with closing(Raster(path)) as raster, closing(thread_map(intact, checksums, threads)) as results:
-            return all(results)
+        with closing(Raster(path)) as raster:
+            return sum(thread_map(of_tile, Tiling(grid.shape, (512, 2048)), threads)) == checksum
     except InputError:
         return False
 
