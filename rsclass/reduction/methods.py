@@ -44,7 +44,7 @@ def reduce(method: str, X: np.ndarray, y: np.ndarray, seed: int = 0, quick: bool
     """
     if method not in METHODS:
         raise InputError(f"Unknown reducer {method!r}. Choose from {', '.join(METHODS)}.")
-    classes = np.count_nonzero(np.bincount(y))
+    classes = int(np.count_nonzero(np.bincount(y)))
     if method == "none" or classes < 2:
         return np.arange(len(y))
     if quick:
