@@ -55,6 +55,7 @@ class ModelLabeller:
         self.model, self.options, self.recipe = model, options, model.recipe
         self.legend, merges = map_legend(model.legend, options), model.legend.merged()[1]
         self.positions = np.array(merges, np.uint8)[slice(None) if classes is None else classes]
+        self._renumbers = not np.array_equal(self.positions, np.arange(len(self.positions)))
         self.predictor = Predictor(model.classifier, model.frame, self.positions)
         self.slack = SLACK if options.confidence or options.min_confidence else None
         if self.slack and model.confidence is None:
@@ -65,8 +66,8 @@ class ModelLabeller:
 
     def __call__(self, X: np.ndarray, todo: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         outcome, options = self.predictor.decide(X, todo, self.slack), self.options
-        same = np.array_equal(self.positions, np.arange(len(self.positions)))
-        index, layers = outcome.labels.astype(np.uint8) if same else self.positions[outcome.labels], {}
+        index = self.positions[outcome.labels] if self._renumbers else outcome.labels.astype(np.uint8)
+        layers = {}
         if self.slack:
             layers["confidence"] = self._confidence(X, todo, outcome.margins)
         if options.novelty or options.max_novelty:
@@ -127,13 +128,16 @@ class TileMapper:
 
     def tiling(self) -> Tiling:
         """Tiles that suit the file, and are large beside the margin that finishing has to label twice."""
-        shape, side = self.scene.grid.shape, self.options.tile_size
-        tiling = tiling_for(self.scene, len(self.labeller.recipe.names))
-        if not side and min(tiling.tile_shape) < 10 * self.margin:
-            side = min(-(-20 * self.margin // 512) * 512, LARGEST_SIDE)
-            tiling = Tiling.of_blocks(shape, self.scene.block_shape, side**2)
-            side = side if tiling.tile_shape[0] < 2 * self.margin else None  # strips too wide to take whole
-        return Tiling(shape, (side, side)) if side else tiling
+        shape = self.scene.grid.shape
+        if size := self.options.tile_size:
+            return Tiling(shape, (size, size))
+        usual = tiling_for(self.scene, len(self.labeller.recipe.names))
+        if min(usual.tile_shape) >= 10 * self.margin:
+            return usual
+        side = min(-(-20 * self.margin // 512) * 512, LARGEST_SIDE)
+        larger = Tiling.of_blocks(shape, self.scene.block_shape, side**2)
+        too_flat = larger.tile_shape[0] < 2 * self.margin  # strips too wide to take whole
+        return Tiling(shape, (side, side)) if too_flat else larger
 
     def positions(self, tile: Tile) -> np.ndarray:
         """The map's position in the legend for each pixel of a tile, row by row."""
