@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -122,6 +123,28 @@ def test_georeferencing_of_any_kind_is_carried(tmp_path, data, name):
 def test_no_crs_or_one_that_geotiff_cannot_express_is_carried(tmp_path, crs):
     grid = grid_of((5, 5), Affine.scale(30, -30) if crs else Affine.identity(), crs)
     assert open_map(write_map(tmp_path / "map.tif", blotches((5, 5)), grid=grid)).grid == grid
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_making_the_cog_adds_little_to_the_memory_of_writing_the_tiles(tmp_path):
+    script = """
+import sys
+from rsclass.io.maps import map_writer
+from rsclass.tiling import Tiling
+from tests.map_builders import blotches, grid_of, legend_of
+
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) // 1024
+
+block, shape = blotches((512, 512), side=64, noise=0), (12_800, 12_800)
+with map_writer(sys.argv[1], grid_of(shape), legend_of("abc"), threads=2) as out:
+    for tile in Tiling(shape, block.shape):
+        out.write(tile, block)
+    before = peak()
+print(peak() - before)
+"""
+    added = int(subprocess.check_output([sys.executable, "-c", script, tmp_path / "map.tif"]))
+    assert added < 130  # MB; about 80, and 200 if GDAL fills its usual cache again
 
 
 def test_a_map_with_a_tile_missing_is_not_published(tmp_path):

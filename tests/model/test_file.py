@@ -1,6 +1,8 @@
 import io
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -93,6 +95,27 @@ def test_sizes_are_checked_before_anything_is_unpacked(tmp_path, arrays, monkeyp
     monkeypatch.setattr("rsclass.model.file.MAX_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         rsclass.load_model(tmp_path / "model.npz")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_a_model_past_the_limit_is_refused_under_a_memory_cap(striped, tmp_path):
+    import resource
+
+    with (
+        zipfile.ZipFile(tmp_path / "model.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("vectors.npy", "w") as member,
+    ):
+        for _ in range(65):
+            member.write(bytes(2**24))
+    words = ["classify", striped.scene, "--model", tmp_path / "model.npz", "-o", tmp_path / "map.tif"]
+    result = subprocess.run(
+        [sys.executable, "-m", "rsclass", *words],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29)),
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "limit of 1 GiB" in result.stderr
 
 
 def test_damaged_bytes_give_a_clear_error_or_the_same_model(striped, tmp_path):
