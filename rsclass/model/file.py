@@ -5,6 +5,7 @@ import math
 import os
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import fields
 from tokenize import TokenError
 from typing import Any
@@ -24,7 +25,7 @@ from rsclass.samples import SceneInfo
 from rsclass.svm.machine import Classifier, Machine, NearestSeed, TreePlanes
 from rsclass.svm.pixels import Frame
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**30  # unpacked
 MAX_HEADER_BYTES = 2**24
 
@@ -33,6 +34,7 @@ _DAMAGE = (
     EOFError,
     ValueError,
     KeyError,
+    TypeError,
     RuntimeError,
     SyntaxError,
     TokenError,
@@ -54,6 +56,15 @@ class _Header(BaseModel):
     provenance: Provenance
     confidence: Confidence | None
     novelty_radius: PositiveFloat
+
+
+def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
+    """Give each field that version 2 added the value with which a model makes the map that it made."""
+    return header
+
+
+# For each earlier format version, the function that turns its header into that of the next.
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_version_1}
 
 
 def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool) -> None:
@@ -119,8 +130,10 @@ def _read_header(archive: zipfile.ZipFile) -> _Header:
         raise _LaterVersionError(
             f"it has format version {version}, and this rsclass reads up to {FORMAT_VERSION}"
         )
-    _require(version == FORMAT_VERSION, "format version")
-    return _Header.model_validate_json(text)
+    _require(type(version) is int and version in range(1, FORMAT_VERSION + 1), "format version")
+    for step in range(stated["format_version"], FORMAT_VERSION):
+        stated = MIGRATIONS[step](stated) | {"format_version": step + 1}
+    return _Header.model_validate_json(json.dumps(stated))
 
 
 def _read_array(

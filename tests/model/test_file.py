@@ -4,12 +4,14 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import rsclass
 from rsclass.errors import InputError, OutputError
+from rsclass.model.file import FORMAT_VERSION, MIGRATIONS
 
 
 @pytest.fixture
@@ -77,8 +79,32 @@ def test_a_pickle_is_refused_and_runs_nothing(tmp_path, arrays):
 
 
 def test_a_later_version_asks_for_an_upgrade(tmp_path):
-    np.savez(tmp_path / "model.npz", header=json.dumps({"format_version": 2, "anything": []}))
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    np.savez(tmp_path / "model.npz", header=json.dumps({"format_version": 99, "anything": []}))
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
+        rsclass.load_model(tmp_path / "model.npz")
+
+
+def test_every_earlier_version_has_a_migration():
+    assert list(MIGRATIONS) == list(range(1, FORMAT_VERSION))
+
+
+def test_a_version_1_model_is_saved_as_the_latest_and_keeps_its_labels(tmp_path):
+    old = rsclass.load_model(Path(__file__).parents[1] / "released/v1/model.npz")
+    old.save(tmp_path / "model.npz")
+    with np.load(tmp_path / "model.npz") as file:
+        assert json.loads(str(file["header"]))["format_version"] == FORMAT_VERSION
+    new = rsclass.load_model(tmp_path / "model.npz")
+    for name in "scene", "recipe", "legend", "parameters", "provenance", "confidence":
+        assert getattr(new, name) == getattr(old, name)
+    pixels = old.novelty.landmarks / old.frame.scale + old.frame.origin
+    assert (new.predict(pixels) == old.predict(pixels)).all()
+
+
+@pytest.mark.parametrize("version", [0, True, 1.0, "1", None])
+def test_a_version_that_never_was_is_refused(tmp_path, arrays, version):
+    header = json.loads(str(arrays["header"])) | {"format_version": version}
+    np.savez(tmp_path / "model.npz", **arrays | {"header": json.dumps(header)})
+    with pytest.raises(InputError, match="format version"):
         rsclass.load_model(tmp_path / "model.npz")
 
 
