@@ -26,8 +26,19 @@ _SHOWN_BANDS, _SHOWN_PAIRS = 16, 21
 
 
 @dataclass(frozen=True)
+class BandFacts:
+    """The values of one band's valid pixels. ``commonest_share`` of them hold the value ``commonest``."""
+
+    name: str
+    least: float
+    greatest: float
+    commonest: float
+    commonest_share: float
+
+
+@dataclass(frozen=True)
 class SceneFacts:
-    """One scene. ``valid_share`` is exact or, where ``estimated``, from a lattice of small windows."""
+    """One scene. ``valid_share`` and ``values`` are exact or, where ``estimated``, from small windows."""
 
     name: str
     bands: list[str]
@@ -43,6 +54,7 @@ class SceneFacts:
     nodata: list[str]
     valid_share: float
     estimated: bool
+    values: list[BandFacts]
 
 
 @dataclass(frozen=True)
@@ -121,7 +133,7 @@ def _scene_facts(scene: Scene) -> SceneFacts:
     estimated = grid.height * grid.width * len(info.bands) > _READ_WHOLE
     with scene:
         tiles = _probes(grid.shape) if estimated else [Tile(0, 0, *grid.shape)]
-        share = float(np.mean([scene.read(tile)[1].mean() for tile in tiles]))
+        share, pixels = _valid_pixels(scene, tiles)
     return SceneFacts(
         name=info.name,
         bands=list(info.bands),
@@ -137,7 +149,25 @@ def _scene_facts(scene: Scene) -> SceneFacts:
         nodata=list(dict.fromkeys(f"{value:.10g}" for values in scene.nodata for value in values)),
         valid_share=share,
         estimated=estimated,
+        values=[_band_facts(*pair) for pair in zip(info.bands, pixels, strict=True)] if pixels.size else [],
     )
+
+
+def _valid_pixels(scene: Scene, tiles: list[Tile]) -> tuple[float, np.ndarray]:
+    """The share of the tiles' pixels that is valid, and as many of those as memory allows, by band."""
+    step = len(tiles) * tiles[0].height * tiles[0].width * len(scene.info.bands) // (_READ_WHOLE + 1) + 1
+    shares, pixels = [], []
+    for tile in tiles:
+        values, valid = scene.read(tile)
+        shares.append(valid.mean())
+        pixels.append(values.reshape(len(values), -1)[:, np.flatnonzero(valid)[::step]])
+    return float(np.mean(shares)), np.hstack(pixels)
+
+
+def _band_facts(name: str, pixels: np.ndarray) -> BandFacts:
+    values, counts = np.unique(pixels, return_counts=True)
+    least, greatest, commonest = (float(str(values[at])) for at in (0, -1, counts.argmax()))
+    return BandFacts(name, least, greatest, commonest, float(counts.max() / len(pixels)))
 
 
 def _probes(shape: tuple[int, int]) -> list[Tile]:
@@ -172,7 +202,19 @@ def _scene_lines(scene: SceneFacts) -> list[str]:
         "extent": scene.extent,
         "nodata": f"{', '.join(scene.nodata) or 'none declared'}; {valid} of the pixels are valid",
     }
-    return [f"Scene {scene.name}", *(f"  {key:8} {text}" for key, text in facts.items() if text)]
+    lines = [f"  {key:8} {text}" for key, text in facts.items() if text]
+    return [f"Scene {scene.name}", *lines, *_band_lines(scene)]
+
+
+def _band_lines(scene: SceneFacts) -> list[str]:
+    if not scene.values:
+        return []
+    rows = [["band", "least", "greatest", "commonest", "its share"]]
+    for band in scene.values:
+        numbers = (f"{value:.7g}" for value in (band.least, band.greatest, band.commonest))
+        rows.append([band.name, *numbers, f"{band.commonest_share:.1%}"])
+    heading = "Values of the valid pixels" + (", from a sample" if scene.estimated else "")
+    return ["", heading, *aligned(rows)]
 
 
 def _class_lines(classes: dict[str, ClassFacts]) -> list[str]:

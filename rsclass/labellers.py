@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from rsclass.config.mapping import MapOptions
+from rsclass.config.scenes import SceneOptions
 from rsclass.errors import InputError
 from rsclass.features import Recipe
-from rsclass.io.scene import Scene
+from rsclass.io.scene import Scene, remembered_options
 from rsclass.legend import MAX_CLASSES, LandClass, Legend
 from rsclass.model import Model
 from rsclass.palette import default_colors
@@ -31,6 +32,10 @@ class Labellers:
         self.legend = self._shared.legend if self._shared else _estimator_legend(model, options)
         self._pixels = 0
         self._samples: list[np.ndarray] = []
+
+    def scene_options(self, options: SceneOptions) -> SceneOptions:
+        """``options``, completed by those that the model remembers from training."""
+        return remembered_options(options, self.model.scene) if self._shared else options
 
     def matched(self, scene: Scene) -> Scene:
         """``scene`` with the bands that the model expects."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -28,6 +28,12 @@ class SceneInfo:
     units: str | None = None
     platforms: tuple[str, ...] = ()  # of the scene and each stack, as their headers name them
     esun: tuple[float, ...] = ()  # the irradiances that the user gave to calibrate them
+    nodata: float | None = None  # this and the next two are the options that it was read with
+    keep_zeros: bool = False
+    alpha: Literal["auto", "band", "mask"] = "auto"
+    renamed: tuple[tuple[str, str], ...] = ()  # each band's own name, and the one from --band-names
+    # Of the scene and each stack: the codes or names of all its bands, and its sensor or an empty text.
+    layouts: tuple[tuple[tuple[str, ...], str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,8 @@ class MapMaker:
 
     def __call__(self, entry: Entry) -> Outcome:
         try:
-            with open_scene(entry.source, self.options) as opened, self.labellers.matched(opened) as scene:
+            options = self.labellers.scene_options(self.options)
+            with open_scene(entry.source, options) as opened, self.labellers.matched(opened) as scene:
                 return self._keep_or_make(entry, scene)
         except Exception as error:  # whatever is wrong with this scene, the others are still wanted
             return Outcome.failure(entry, as_message(error))

@@ -42,7 +42,7 @@ class SceneOptions(Options):
     nodata: float | None = option(
         None, "A value that marks missing pixels, besides any that the files declare.", allow_inf_nan=True
     )
-    keep_zeros: bool = option(False, "Take pixels that are 0 in every band as data, not as fill.")
+    keep_zeros: bool = option(False, "Take untagged fill (0 or white in every band, -9999) as data.")
     alpha: Literal["auto", "band", "mask"] = option(
         "auto", "Whether a band tagged as alpha is data or transparency."
     )

@@ -1,5 +1,6 @@
 """Read a class raster, ours or anyone's, as positions in its legend."""
 
+import logging
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,19 @@ from rsclass.errors import InputError
 from rsclass.io.gdal import Raster, shown
 from rsclass.io.grid import Grid, check_pixel_count
 from rsclass.io.map_legend import LEGEND_TAG, described_legend, tagged_legend
-from rsclass.legend import MAX_CLASSES
+from rsclass.io.voids import VOIDS, type_limits
+from rsclass.legend import MAX_CLASSES, Legend
 from rsclass.parallel import thread_map
+from rsclass.phrases import listing
 from rsclass.progress import track
 from rsclass.tiling import Tile, Tiling
 
+log = logging.getLogger(__name__)
+
 NO_CLASS = 255
 TILE_PIXELS = 2**20
+_PERHAPS_FILL = (-99, -1, 255, 999, 9999)
+_LARGEST = 1e37  # some programs write the float32 limit for nodata
 
 
 def looked_up(table: np.ndarray, index: np.ndarray) -> np.ndarray:
@@ -45,6 +52,7 @@ class MapFile:
     def __init__(self, source: Any) -> None:
         self.name = shown(source)
         self._raster = Raster(source)
+        self._fill: list[int] = []
         with self._raster.borrowed() as dataset:
             if dataset.count != 1:
                 raise InputError(
@@ -61,7 +69,7 @@ class MapFile:
         if legend is None:
             codes = self._codes()
             with self._raster.borrowed() as dataset:
-                legend = described_legend(dataset, codes)
+                legend = self._without_fill(described_legend(dataset, codes), dataset)
         self._check_count(len(legend))
         self.legend = legend
 
@@ -99,7 +107,25 @@ class MapFile:
     def _values(self, **where: Any) -> tuple[np.ndarray, np.ndarray]:
         with self._raster.borrowed() as dataset:
             values = dataset.read(1, **where)
-            return values, _missing(dataset, values, where)
+            missing = _missing(dataset, values, where)
+        for code in self._fill:
+            missing |= values == code
+        return values, missing
+
+    def _without_fill(self, legend: Legend, dataset: DatasetReader) -> Legend:
+        """Other programs leave values such as -999 outside the image. A code that has a name is a class."""
+        tagged = tagged_legend(dataset) or Legend(())
+        unnamed = {c.code for c in legend if c.name == str(c.code)} - set(tagged.codes)
+        limits = [limit for limit in type_limits(np.dtype(dataset.dtypes[0])) if limit not in (127, 255)]
+        self._fill = sorted(unnamed & {-999, 32767, 65535, *VOIDS, *limits})
+        if self._fill:
+            log.warning("In %s, %s is taken as nodata, not as a class.", self.name, listing(self._fill))
+        for code in sorted(unnamed.intersection(_PERHAPS_FILL)) if dataset.nodata is None else ():
+            log.warning(
+                "In %s, %d is taken as a class. If it is fill, declare it with gdal_edit -a_nodata %d.",
+                *(self.name, code, code),
+            )
+        return Legend(tuple(entry for entry in legend if entry.code not in self._fill))
 
     def _positions(self, values: np.ndarray, missing: np.ndarray) -> np.ndarray:
         codes = np.array(self.legend.codes, np.int64)
@@ -140,7 +166,7 @@ class MapFile:
 
 
 def _missing(dataset: DatasetReader, values: np.ndarray, where: dict[str, Any]) -> np.ndarray:
-    missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+    missing = ~(np.abs(values) < _LARGEST) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
     nodata, flags = dataset.nodata, dataset.mask_flag_enums[0]
     if nodata is not None:
         missing |= values == (int(nodata) if values.dtype.kind in "iu" and nodata.is_integer() else nodata)

@@ -1,6 +1,7 @@
 """A scene: bands on one grid, read tile by tile."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +14,14 @@ from rsclass.config.scenes import SceneOptions
 from rsclass.errors import InputError
 from rsclass.io.gdal import gdal_settings, shown
 from rsclass.io.grid import Grid, parse_crs
-from rsclass.io.imagery import calibration
+from rsclass.io.imagery import calibration, fill
 from rsclass.io.imagery.alignment import Alignment
 from rsclass.io.imagery.bands import Band, File, check_band_count
 from rsclass.io.imagery.names import counts_only
 from rsclass.io.imagery.products import Product, open_product
 from rsclass.io.imagery.reading import Reader, Shape
 from rsclass.io.imagery.regions import Region, open_region
-from rsclass.io.imagery.selection import Pick, chosen, every_band, matching
+from rsclass.io.imagery.selection import Pick, chosen, every_band, layouts, matching
 from rsclass.samples import SceneInfo
 from rsclass.tiling import Tile
 
@@ -57,7 +58,23 @@ class Scene:
         sensor = own.sensor.name if own.sensor else None
         esun = self._options.esun if own.units in calibration.REFLECTANCE else ()
         platforms = tuple(product.header.platform for product in self._products)
-        return SceneInfo(own.name, names, named, sensor, day, own.bits, own.units, platforms, esun)
+        nodata = self._options.nodata
+        return SceneInfo(
+            own.name,
+            names,
+            named,
+            sensor,
+            day,
+            own.bits,
+            own.units,
+            platforms,
+            esun,
+            nodata=nodata if nodata is not None and math.isfinite(nodata) else None,
+            keep_zeros=self._options.keep_zeros,
+            alpha=self._options.alpha,
+            renamed=tuple(zip(self._own_names, given, strict=False)),
+            layouts=layouts(self._products, given),
+        )
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -124,7 +141,8 @@ class Scene:
         self._refuse_other("bit depth", scene.info.bits, info.bits)
         if scene.info.units in calibration.REFLECTANCE and info.bits:
             self._refuse_other("units", scene.info.units, f"{info.bits}-bit numbers")
-        return replace(scene, _picks=matching(self._picks, self.info, info, bool(self._options.bands)))
+        scene = scene._renamed(info)
+        return replace(scene, _picks=matching(scene._picks, scene.info, info, bool(self._options.bands)))
 
     def close(self) -> None:
         """Drop the file handles. They reopen on the next read."""
@@ -142,6 +160,19 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"<Scene {self.info.name}: {self.grid.width} x {self.grid.height}, {len(self._picks)} bands>"
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        return [pick.name for pick in every_band(self._products, ())]
+
+    def _renamed(self, info: SceneInfo) -> "Scene":
+        """With the --band-names of training, if the bands are called as the training scene's were."""
+        before, after = [name for name, _ in info.renamed], tuple(name for _, name in info.renamed)
+        same = before in (self._own_names, self._own_names[: len(self._products[0].bands)])
+        if not same or self._options.band_names or self._options.bands:
+            return self
+        options = self._options.model_copy(update={"band_names": after})
+        return replace(self, _picks=every_band(self._products, after), _options=options)
 
     def _calibrated(self, info: SceneInfo) -> "Scene":
         """For a model of reflectance. Fractions in a file of no known product may be that already."""
@@ -183,9 +214,9 @@ class Scene:
         ]
 
     @cached_property
-    def _fill_tests(self) -> list[list[int]]:
-        """For each product, the bands that all hold the same fill value where it has no data."""
-        tests = []
+    def _fill_groups(self) -> list[list[int]]:
+        """The sets of bands that all hold the same fill value where they have no data."""
+        groups = []
         for number, product in enumerate(self._products):
             used = [i for i, pick in enumerate(self._picks) if pick.product == number]
             # A coarse band reaches a little past the edge of the fine ones.
@@ -193,8 +224,38 @@ class Scene:
             # In a lone layer, such as heights or an index, 0 is a value.
             lone = len(product.bands) == 1 and (number > 0 or product.bands[0].nodata)
             if used and not lone and not self._options.keep_zeros:
-                tests.append(fine if len(fine) > 1 else used)
-        return tests
+                used = fine if len(fine) > 1 else used
+                names = [self._picks[i].name for i in used]
+                groups += [[used[i] for i in group] for group in fill.optical_groups(names)]
+        return groups
+
+    @cached_property
+    def _white_fill(self) -> fill.WhiteFill:
+        return fill.WhiteFill.on(self._products[0].grid)
+
+    def _stored(self, tile: Tile, shape: Shape) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        """Each band's stored numbers, the last reader's as one array, and where the files declare data."""
+        layers: dict[int, np.ndarray] = {}
+        valid = np.ones(shape, bool)
+        for reader, positions in self._readers:
+            stored = reader.read(tile, shape, valid)
+            layers |= zip(positions, stored, strict=True)
+        return [layers[i] for i in range(len(layers))], stored, valid
+
+    def _white(self, group: list[int], layers: list[np.ndarray], valid: np.ndarray) -> np.ndarray:
+        values = fill.white_values(self._bands[group[0]], len(group))
+        white = fill.all_equal([layers[i] for i in group], values)
+        return np.zeros_like(valid) if white is None else white & valid
+
+    def _clear_white_fill(self, group: list[int], white: np.ndarray, tile: Tile, valid: np.ndarray) -> None:
+        def read_white(window: Tile) -> np.ndarray:
+            layers, _, declared = self._stored(window, window.shape)
+            return self._white(group, layers, declared)
+
+        if white.shape == tile.shape:
+            valid &= ~self._white_fill.find(white, tile, read_white)
+        else:
+            valid &= ~self._white_fill.find_in_picture(white, tile)
 
     def _read(self, tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         tile = Tile(tile.row + self._origin[0], tile.col + self._origin[1], *tile.shape)
@@ -203,16 +264,21 @@ class Scene:
             valid &= ~mask.covers(tile, shape)
         if not valid.any():
             return np.zeros((len(self._bands), *shape), self.dtype), valid
-        layers: dict[int, np.ndarray] = {}
-        for reader, positions in self._readers:
-            stored = reader.read(tile, shape, valid)
-            layers |= zip(positions, stored, strict=True)
-        for positions in self._fill_tests:
-            _clear_fill([layers[i] for i in positions], valid)
+        layers, stored, declared = self._stored(tile, shape)
+        valid &= declared
+        if not self._options.keep_zeros:
+            for layer in layers:
+                fill.clear_voids(layer, valid)
+        for group in self._fill_groups:
+            found = fill.all_equal([layers[i] for i in group], fill.fill_values(self._bands[group[0]]))
+            if found is not None:
+                valid &= ~found
+            if (white := self._white(group, layers, declared)).any():
+                self._clear_white_fill(group, white, tile, valid)
         if len(self._readers) == 1:
             values = stored.astype(self.dtype, copy=False)
         else:
-            values = np.stack([layers[i] for i in range(len(layers))], dtype=self.dtype)
+            values = np.stack(layers, dtype=self.dtype)
         with np.errstate(over="ignore", invalid="ignore"):  # nodata may be at the type's limit
             for band, layer in zip(self._bands, values, strict=True):
                 if band.scale != 1:
@@ -220,19 +286,6 @@ class Scene:
                 if band.offset != 0:
                     layer += band.offset
         return values, valid
-
-
-def _clear_fill(layers: list[np.ndarray], valid: np.ndarray) -> None:
-    """Most tiles have no fill in their first band, and the other bands then cost nothing."""
-    first = layers[0]
-    fill = first == 0
-    if first.dtype.kind != "u":
-        fill |= (first == -9999) | (first == -32768)  # as clipping and conversion leave them, untagged
-    for layer in layers[1:]:
-        if not fill.any():
-            return
-        fill &= layer == first
-    valid &= ~fill
 
 
 def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
@@ -267,6 +320,14 @@ def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
     return scene
 
 
+def remembered_options(options: SceneOptions, info: SceneInfo) -> SceneOptions:
+    """``options``, and where they say nothing, those that the training scene was read with."""
+    remembered = {"nodata": info.nodata, "keep_zeros": info.keep_zeros, "alpha": info.alpha}
+    return options.model_copy(
+        update={k: v for k, v in remembered.items() if k not in options.model_fields_set}
+    )
+
+
 def _open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
     crs = parse_crs(options.scene_crs) if options.scene_crs else None
     own, *stacks = (open_product(item, options.alpha, crs) for item in (source, *options.stack))
@@ -279,6 +340,11 @@ def _open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
     if options.nodata is not None:
         bands = tuple(replace(band, nodata=(*band.nodata, options.nodata)) for band in own.bands)
         own = replace(own, bands=bands)
+    if not options.keep_zeros:
+        stacks = [
+            replace(stack, bands=(fill.with_voids(stack.bands[0]),)) if len(stack.bands) == 1 else stack
+            for stack in stacks
+        ]
     products = tuple(calibration.as_delivered(product) for product in (own, *stacks))
     return calibration.calibrated(products, options) if options.calibrate else products
 

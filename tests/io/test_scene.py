@@ -58,10 +58,10 @@ def test_untagged_nan_and_infinity_are_missing(tmp_path):
 
 
 @pytest.mark.parametrize(("fill", "dtype"), [(-9999, "int16"), (-32768, "int16"), (-9999, "float32")])
-def test_an_untagged_nodata_value_in_every_band_is_fill(tmp_path, fill, dtype):
+def test_an_untagged_nodata_value_in_any_band_is_fill(tmp_path, fill, dtype):
     values = np.array([[[fill, fill, fill, -5]], [[fill, 7, 0, -5]]], dtype)
     valid = whole(scene_of(write_raster(tmp_path / "scene.tif", values)))[1]
-    assert valid.tolist() == [[False, True, True, True]]
+    assert valid.tolist() == [[False, False, False, True]]
 
 
 def test_zero_in_every_band_is_fill(tmp_path):

@@ -16,6 +16,7 @@ from rsclass.tiling import Tile
 log = logging.getLogger(__name__)
 
 MAX_BANDS = 2000
+OPAQUE = tuple(2**bits - 1 for bits in range(8, 17))  # the alpha of a pixel that has data
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,11 @@ def check_band_count(count: int, name: str) -> None:
         )
 
 
-def read_bands(raster: Raster, alpha: str = "auto") -> list[Band]:
-    """Describe the bands of ``raster``. A true alpha band is not one of them."""
+def read_bands(raster: Raster, alpha: str = "auto", band_file: bool = False) -> list[Band]:
+    """Describe the bands of ``raster``. A true alpha band is not one of them.
+
+    ``band_file`` says that the raster is one of several that make up a scene.
+    """
     with raster.borrowed() as dataset:
         _check(dataset, raster.name)
         nbits = dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", "")
@@ -77,7 +81,9 @@ def read_bands(raster: Raster, alpha: str = "auto") -> list[Band]:
             paths or (raster.name,),
             dataset.driver,
             int(nbits) if nbits.isdecimal() and "int" in dataset.dtypes[0] else None,
-            _alpha_index(dataset, raster.name, alpha),
+            2
+            if band_file and _is_band_and_alpha(dataset, alpha)
+            else _alpha_index(dataset, raster.name, alpha),
         )
         columns = zip(
             dataset.indexes,
@@ -127,6 +133,16 @@ def _mask(index: int, flags: list[MaskFlags]) -> int | None:
     return None if flags else index
 
 
+def _is_band_and_alpha(dataset: DatasetReader, choice: str) -> bool:
+    """Warping gives each band file an alpha band, whose tag a later copy may lose."""
+    if dataset.count != 2 or choice == "band":
+        return False
+    if choice == "mask" or dataset.colorinterp[1] == ColorInterp.alpha:
+        return True
+    second = sample_patches(dataset, 2)
+    return bool(np.isin(second, (0, *OPAQUE)).mean() > 0.95)
+
+
 def _alpha_index(dataset: DatasetReader, name: str, choice: str) -> int | None:
     """GDAL tags the fourth of four 8-bit bands as alpha unasked, so the values have to decide."""
     last = dataset.count
@@ -137,8 +153,8 @@ def _alpha_index(dataset: DatasetReader, name: str, choice: str) -> int | None:
         return last
     if description and not description.startswith("band"):
         return None
-    first, alpha = _sample(dataset, 1), _sample(dataset, last)
-    clear, opaque = alpha == 0, np.isin(alpha, (255, 65535))
+    first, alpha = sample_patches(dataset, 1), sample_patches(dataset, last)
+    clear, opaque = alpha == 0, np.isin(alpha, OPAQUE if alpha.itemsize > 1 else 255)
     if opaque.any() and (clear | opaque).all():
         return last
     # A soft edge has values in between, but it surrounds an opaque area and is blank outside.
@@ -156,7 +172,7 @@ def _alpha_index(dataset: DatasetReader, name: str, choice: str) -> int | None:
     return None
 
 
-def _sample(dataset: DatasetReader, index: int, side: int = 64) -> np.ndarray:
+def sample_patches(dataset: DatasetReader, index: int, side: int = 64) -> np.ndarray:
     """Nine patches of a band, from corner to corner."""
     height, width = min(side, dataset.height), min(side, dataset.width)
     rows = {(dataset.height - height) * step // 2 for step in range(3)}

@@ -14,6 +14,8 @@ SPECTRAL = {  # in spectral order
     "swir2": r"swir ?(2|22)",
 }
 _FILLER = r"(b|band)?\d*(nm|um)?|sr|toa|reflectance|in|pixel|interleave"
+_CODE = r"(?<![a-z])(?:b|band)0*(\d{1,3}a?)(?![a-z\d])"
+_OTHER_OPTICAL = r"coastal|yellow|red ?edge ?\d?|nir ?(narrow|\d+)|infra ?red|ir"
 
 
 def code(text: str) -> str:
@@ -24,6 +26,20 @@ def code(text: str) -> str:
 def key(name: str) -> str:
     """A name as it is compared: case and the zero in B04 do not count."""
     return re.sub(r"^b0+(?=\d)", "b", name.casefold())
+
+
+def band_code(name: str) -> str | None:
+    """The sensor's code in a band's name: B4 for SR_B4, B04 or B4_median. A count, as in band4, is none."""
+    found = re.search(_CODE, name, re.I)
+    return f"B{found[1].upper()}" if found and not re.match(r"band\d", name) else None
+
+
+def without_optical_band(name: str) -> str | None:
+    """What the name of an optical band says besides the band, such as its date. None for other names."""
+    words = re.sub(r"[\W_]+", " ", name.lower())
+    pattern = _CODE if band_code(name) else rf"\b({'|'.join([_OTHER_OPTICAL, *SPECTRAL.values()])})\b"
+    rest, count = re.subn(pattern, " ", words, count=1)
+    return " ".join(rest.split()) if count else None
 
 
 def spectral(text: str) -> str | None:

@@ -45,7 +45,7 @@ def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
     rasters = [Raster(item) for item in delivery.sources]
     files = []
     for raster in rasters:
-        files.append(_placed(read_bands(raster, alpha), crs))
+        files.append(_placed(read_bands(raster, alpha, band_file=len(rasters) > 1), crs))
         check_band_count(sum(map(len, files)), delivery.name)
         if len(rasters) > 50:
             raster.close()  # a process may have few files open, and few of these may be used

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rsclass.errors import InputError
-from rsclass.io.imagery.names import SPECTRAL, counts_only, key
+from rsclass.io.imagery.band_codes import Layout, codes_agree, codes_differ, counterparts, sensor_in_name
+from rsclass.io.imagery.names import SPECTRAL, band_code, counts_only, key
 from rsclass.io.imagery.products import Product
 from rsclass.io.imagery.sensors import SENSORS
 from rsclass.phrases import listing
@@ -55,6 +56,17 @@ def every_band(products: Sequence[Product], renamed: Sequence[str]) -> list[Pick
     return picks
 
 
+def layouts(products: Sequence[Product], renamed: Sequence[str]) -> tuple[tuple[tuple[str, ...], str], ...]:
+    """Each product's band codes or names, and its sensor, as a model stores them."""
+    given, result = iter(renamed), []
+    for product in products:
+        own = tuple(band.code or band.name for band in product.bands)
+        names = tuple(next(given, name) for name in own)
+        sensor = product.sensor.name if product.sensor else sensor_in_name(product.name)
+        result.append((names, sensor if names == own else ""))
+    return tuple(result)
+
+
 def chosen(picks: list[Pick], wanted: Sequence[int | str], scene: str) -> list[Pick]:
     """The bands that --bands names. A stack that it does not mention is kept whole."""
     found = _finder(picks)
@@ -99,6 +111,7 @@ def matching(picks: list[Pick], own: SceneInfo, expected: SceneInfo, explicit: b
     for suffix, names in wanted.items():
         group = offered[suffix]
         found = _by_name(group, names, expected.sensor if own.sensor is None else None)
+        found = _checked_codes(found, group, names, own, expected, explicit)
         if found is None:
             named = (own.named, expected.named) if not suffix else map(_say_something, (_names(group), names))
             if len(group) != len(names) or all(named) or _contradict(group, names):
@@ -122,6 +135,56 @@ def _by_name(picks: list[Pick], names: list[str], sensor: str | None) -> list[Pi
         if len(set(result)) == len(names):
             return result
     return None
+
+
+def _checked_codes(
+    found: list[Pick] | None,
+    picks: list[Pick],
+    names: list[str],
+    own: SceneInfo,
+    expected: SceneInfo,
+    explicit: bool,
+) -> list[Pick] | None:
+    """``found``, unless it rests on band codes that may mean other bands than they did in training."""
+    number, plain = picks[0].product, [_split(name)[0] for name in names]
+    here = Layout(*own.layouts[number])
+    # A model of format 1 knows only the bands that it uses.
+    there = Layout(*expected.layouts[number]) if number < len(expected.layouts) else Layout(tuple(plain))
+    candidates = found or picks
+    codes = [_code(name, there.sensor or expected.sensor) for name in plain]
+    others = [_code(_split(pick.name)[0], here.sensor) for pick in candidates]
+    has_bare_codes = any(map(band_code, (*plain, *_names(candidates))))
+    if not has_bare_codes or not any(codes) or not any(others):
+        return found
+    if len(candidates) == len(names):
+        pairs = [(a, b) for a, b in zip(codes, others, strict=True) if a and b]
+        used, offered = [a for a, _ in pairs], [b for _, b in pairs]
+        unrecorded = not expected.layouts
+        if (unrecorded and own.name == expected.name) or not codes_differ(there, used, here, offered):
+            if found and (explicit or unrecorded or codes_agree(there, here, used)):
+                return found
+            if not found and (
+                not explicit or there.codes == here.codes or codes.count(None) != others.count(None)
+            ):
+                return None
+            if not found:
+                return picks
+    elif there.codes == here.codes:
+        return None
+    likely = counterparts(there, [code or "" for code in codes], here)
+    remedy = (
+        "A code such as B4 means different bands on different sensors. "
+        "List the bands that stand for those, in that order, with --bands"
+    )
+    raise _mismatch(picks, own, expected, f"{remedy} (probably {','.join(likely)})" if likely else remedy)
+
+
+def _code(name: str, sensor: str | None) -> str | None:
+    """The code in a band's name, or the one that the sensor has for it."""
+    codes = [
+        code for row in SENSORS if row.name == sensor for code, known in row.bands.items() if known == name
+    ]
+    return band_code(codes[0] if codes else name)
 
 
 def _by_position(picks: list[Pick], names: Sequence[str], scene: str, explicit: bool) -> list[Pick]:

@@ -74,18 +74,14 @@ SENTINEL2 = Sensor(
     zero_is_fill=True,
 )
 _TM = "B1=blue B2=green B3=red B4=nir B5=swir B6=thermal {}B7=swir2"
-SENSORS = (
-    IKONOS,
-    _landsat("Landsat TM", "LT0?[45]", _TM.format("")),
-    _landsat("Landsat ETM+", "LE0?7", _TM.format("B6_VCID_1=thermal B6_VCID_2=thermal2 ")),
-    _landsat(
-        "Landsat OLI",
-        "L[CO]0?[89]",
-        "B1=coastal B2=blue B3=green B4=red B5=nir B6=swir B7=swir2 B9=cirrus B10=thermal B11=thermal2",
-    ),
-    LISS3,
-    SENTINEL2,
+TM = _landsat("Landsat TM", "LT0?[45]", _TM.format(""))
+ETM = _landsat("Landsat ETM+", "LE0?7", _TM.format("B6_VCID_1=thermal B6_VCID_2=thermal2 "))
+OLI = _landsat(
+    "Landsat OLI",
+    "L[CO]0?[89]",
+    "B1=coastal B2=blue B3=green B4=red B5=nir B6=swir B7=swir2 B9=cirrus B10=thermal B11=thermal2",
 )
+SENSORS = (IKONOS, TM, ETM, OLI, LISS3, SENTINEL2)
 
 # Rasters that come with a product and measure no band: quality flags, angles, previews.
 ANCILLARY = r"(^|_)(B?QA|TCI|SCL|AOT|WVP|PVI|MSK|GM|[SV][AZ]A|ST_[A-Z]+|ATMOS|thumb|ovr)(_|$)"

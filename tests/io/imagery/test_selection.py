@@ -116,7 +116,7 @@ def test_renamed_band_files_match_their_sensors_model(tmp_path):
 def test_only_the_matched_bands_count_for_validity(tmp_path):
     files = band_files(tmp_path, {"B1.tif": 1, "B2.tif": 2, "B3.tif": 9}, nodata=9)
     assert not whole(scene_of(files))[1].any()
-    assert whole(scene_of(files).matched(scene_of(files[:2]).info))[1].all()
+    assert whole(scene_of(files).matched(scene_of(files, bands="1,2").info))[1].all()
 
 
 def test_stacked_names_do_not_depend_on_the_files(tmp_path, stack):
