@@ -87,8 +87,11 @@ def _table(path: Path, map_file: MapFile, job: ExportJob) -> None:
     from rsclass.io.zones import zone_areas
 
     zones = zone_areas(map_file, job.zones, job.zone_field, job.zone_layer)
-    rows = [(zone, *row) for zone, areas in zones.items() for row in _rows(map_file.legend, areas)]
-    write_csv(path, [("zone", *header), *rows])
+    rows = []
+    for name, zone in zones.items():
+        unmapped = None if zone.unmapped_hectares is None else round(zone.unmapped_hectares, 4)
+        rows += [(name, *row, unmapped) for row in _rows(map_file.legend, zone.mapped)]
+    write_csv(path, [("zone", *header, "unmapped hectares of the zone"), *rows])
 
 
 def _rows(legend: Legend, areas: MappedAreas) -> Iterator[tuple]:

@@ -11,12 +11,13 @@ import numpy as np
 
 from rsclass.config.mosaic import MosaicJob
 from rsclass.errors import InputError
+from rsclass.io.alignment import Alignment
+from rsclass.io.covering import covering_grid
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.grid import Grid
 from rsclass.io.map_file import NO_CLASS, MapFile, looked_up, open_map
 from rsclass.io.maps import map_writer
 from rsclass.io.outputs import PathLike, check_output
-from rsclass.io.regridding import Regridded, covering_grid
 from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, LandClass, Legend
 from rsclass.palette import default_colors
 from rsclass.parallel import thread_map
@@ -47,7 +48,8 @@ class Mosaic:
 class _Piece:
     """A map, where it lies in the mosaic, and the mosaic's position for each of its own."""
 
-    source: Regridded
+    file: MapFile
+    alignment: Alignment
     extent: Tile
     positions: np.ndarray
 
@@ -74,8 +76,11 @@ def mosaic(maps: Any, output: PathLike, **options: Any) -> Mosaic:
             files[-1].close()  # handles are held only while a map is being read, for there may be thousands
         grid = covering_grid(files, job.crs, job.resolution)
         legend, tables = _joined_legend(files)
-        sources = [Regridded(file, grid) for file in files]
-        pieces = [_Piece(s, s.extent(), table) for s, table in zip(sources, tables, strict=True)]
+        pieces = []
+        for file, table in zip(files, tables, strict=True):
+            alignment = Alignment.of(grid, file.grid, file.name)
+            if extent := alignment.footprint():
+                pieces.append(_Piece(file, alignment, extent, table))
         _check_size(grid, pieces)
         if job.overlap == "last":
             pieces.reverse()
@@ -89,7 +94,7 @@ def mosaic(maps: Any, output: PathLike, **options: Any) -> Mosaic:
                 out.write(tile, index)
                 for piece in pieces if tile.col == 0 else ():
                     if piece.extent.row + piece.extent.height <= tile.row:
-                        piece.source.map_file.close()
+                        piece.file.close()
     return Mosaic(Path(output), grid, legend)
 
 
@@ -153,7 +158,8 @@ def _join(tile: Tile, pieces: Iterable[_Piece], legend: Legend, rule: str) -> np
     for piece in pieces:
         if part := tile.overlap(piece.extent):
             layers.append(np.full(tile.shape, NO_CLASS, np.uint8))
-            layers[-1][part.within(tile)] = looked_up(piece.positions, piece.source.read(part))
+            own = piece.alignment.classes(piece.file.read, part, NO_CLASS)
+            layers[-1][part.within(tile)] = looked_up(piece.positions, own)
     if len(layers) == 1:
         return layers[0]
     index, best = np.full(tile.shape, NO_CLASS, np.uint8), np.zeros(tile.shape, np.uint16)

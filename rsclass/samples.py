@@ -34,6 +34,7 @@ class SceneInfo:
     renamed: tuple[tuple[str, str], ...] = ()  # each band's own name, and the one from --band-names
     # Of the scene and each stack: the codes or names of all its bands, and its sensor or an empty text.
     layouts: tuple[tuple[tuple[str, ...], str], ...] = ()
+    averaged: bool = False  # whether a finer stack gives its mean, rather than the pixel under each centre
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isqrt
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -41,6 +43,19 @@ class Tile:
         """The slices that cut this tile out of an array that covers ``outer``."""
         row, col = self.row - outer.row, self.col - outer.col
         return slice(row, row + self.height), slice(col, col + self.width)
+
+    def spread(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns that stand for this tile when it is shown in ``shape`` pixels."""
+        rows, cols = (
+            (2 * np.arange(n) + 1) * size // (2 * n) for n, size in zip(shape, self.shape, strict=True)
+        )
+        return rows + self.row, cols + self.col
+
+
+def box_around(rows: np.ndarray, cols: np.ndarray) -> Tile:
+    """The smallest tile that holds these pixels."""
+    top, left = int(rows.min()), int(cols.min())
+    return Tile(top, left, int(rows.max()) - top + 1, int(cols.max()) - left + 1)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import rasterio
 from affine import Affine
 
 from rsclass.errors import InputError, OutputError
-from rsclass.io import regridding
+from rsclass.io import alignment
 from rsclass.mosaicking import mosaic
 from tests.builders import TRANSFORM
 from tests.map_builders import blotches, grid_of, legend_of, write_map
@@ -64,7 +64,7 @@ def test_overlaps_follow_the_rule_and_neither_nodata_nor_unclassified_covers_a_c
     ],
 )
 def test_each_pixel_takes_the_class_under_its_centre(tmp_path, monkeypatch, first, second, options):
-    monkeypatch.setattr(regridding, "_MAX_WINDOW", 20_000)
+    monkeypatch.setattr(alignment, "WINDOW_VALUES", 20_000)
     indexes = [blotches((200, 300), seed=seed) for seed in (0, 1)]
     grids = [grid_of((200, 300), Affine(30, 0, x, 0, -30, y), crs) for x, y, crs in (first, second)]
     maps = [write_map(tmp_path / f"{n}.tif", indexes[n], grid=grids[n]) for n in (0, 1)]

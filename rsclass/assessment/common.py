@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rsclass.accuracy.result import Assessment
+from rsclass.io.alignment import Alignment
 from rsclass.io.areas import MappedAreas, is_located, mapped_areas
-from rsclass.io.imagery.alignment import Alignment
 from rsclass.io.map_file import MapFile
 
 if TYPE_CHECKING:

@@ -61,6 +61,20 @@ class Grid:
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        """The x and y of the middle."""
+        return applied(self.transform, self.width / 2, self.height / 2)
+
+    def holds(self, row: np.ndarray, col: np.ndarray) -> np.ndarray:
+        """Which of these fractional rows and columns lie on the grid."""
+        return ((row >= 0) & (row < self.height)) & ((col >= 0) & (col < self.width))
+
+    def resized(self, shape: tuple[int, ...]) -> "Grid":
+        """The same ground in ``shape`` pixels."""
+        scale = Affine.scale(self.width / shape[1], self.height / shape[0])
+        return Grid(shape[0], shape[1], self.transform @ scale, self.crs)
+
     def covering(self, left: float, top: float, right: float, bottom: float) -> Tile | None:
         """The pixels whose centres lie within these fractional columns and rows, or None."""
         row, col = max(math.ceil(top - 0.5), 0), max(math.ceil(left - 0.5), 0)

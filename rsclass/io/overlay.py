@@ -1,11 +1,11 @@
 """Lay a picture of a scene over a map."""
 
 import numpy as np
-from affine import Affine
-from rasterio.warp import reproject
 
 from rsclass.errors import InputError
+from rsclass.io.alignment import Alignment, Pixels, Shape
 from rsclass.io.grid import Grid
+from rsclass.tiling import Tile
 
 
 def laid_over(
@@ -14,21 +14,13 @@ def laid_over(
     """``colors`` (uint8 bands that span ``source``) as they lie on ``target``; white beyond them."""
     if (source.shape, source.transform, source.crs) == (target.shape, target.transform, target.crs):
         return colors
-    placed = np.full((len(colors), *shape), 255, np.uint8)
+
+    def read(window: Tile, size: Shape) -> Pixels:
+        return colors[:, slice(*window.ranges[0]), slice(*window.ranges[1])], np.ones(size, bool)
+
     if source.crs and target.crs:
-        reproject(
-            colors,
-            placed,
-            src_transform=_thinned(source, colors.shape[1:]),
-            src_crs=source.crs,
-            dst_transform=_thinned(target, shape),
-            dst_crs=target.crs,
-            init_dest_nodata=False,
-        )
-    if placed.min() == 255:
-        raise InputError(f"The scene {name} cannot be placed on the map. Give the scene that was classified.")
-    return placed
-
-
-def _thinned(grid: Grid, shape: tuple[int, ...]) -> Affine:
-    return grid.transform @ Affine.scale(grid.width / shape[1], grid.height / shape[0])
+        alignment = Alignment.of(target.resized(shape), source.resized(colors.shape[1:]), name)
+        placed, inside = alignment.nearest(read, Tile(0, 0, *shape))
+        if inside.any():
+            return np.where(inside, placed, 255)
+    raise InputError(f"The scene {name} cannot be placed on the map. Give the scene that was classified.")

@@ -1,6 +1,6 @@
-"""Features and pixels carried onto a grid, or refused where they cannot belong on it."""
+"""Features carried onto a grid, or refused where they cannot belong on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import geopandas as gpd
@@ -8,46 +8,38 @@ import numpy as np
 import pyproj
 import shapely
 from affine import Affine
+from rasterio.crs import CRS
 from rasterio.transform import GCPTransformer, RPCTransformer
 
 from rsclass.errors import InputError
-from rsclass.io.grid import Grid, applied
-from rsclass.tiling import Tile
+from rsclass.io.grid import Grid
+from rsclass.io.projection import can_project, move_positions
+from rsclass.io.reprojection import mend_polygons, project_shapes, project_vertices, transformed
+from rsclass.tiling import box_around
 
-Points = tuple[np.ndarray, np.ndarray]
-
-
-def carried(row: np.ndarray, col: np.ndarray, source: Grid, target: Grid) -> Points:
-    """Fractional rows and columns of ``source`` as those of ``target``; NaN where its CRS has no place."""
-    if source.transform == target.transform and source.crs == target.crs:
-        return row, col
-    x, y = applied(source.transform, col, row)
-    if source.crs and target.crs and source.crs != target.crs:
-        x, y = pyproj.Transformer.from_crs(source.crs, target.crs, always_xy=True).transform(x, y)
-        x, y = np.where(np.isfinite(x), x, np.nan), np.where(np.isfinite(y), y, np.nan)
-    col, row = applied(~target.transform, x, y)
-    return row, col
+_NOISE = 1e-5  # pixels; rounding in a file format or a change of CRS stays under this
+__all__ = [
+    "box_around",
+    "carried",
+    "check_crs",
+    "frame_crs",
+    "no_overlap",
+    "on_grid",
+    "outside_lon_lat",
+    "to_grid",
+    "to_pixels",
+    "transformed",
+]
+carried = move_positions
 
 
 def on_grid(row: np.ndarray, col: np.ndarray, grid: Grid) -> np.ndarray:
-    """Which of these fractional pixel positions lie on ``grid``."""
-    return (row >= 0) & (row < grid.height) & (col >= 0) & (col < grid.width)
+    return grid.holds(row, col)
 
 
-def box_around(rows: np.ndarray, cols: np.ndarray) -> Tile:
-    """The smallest tile that holds these pixels."""
-    top, left = int(rows.min()), int(cols.min())
-    return Tile(top, left, int(rows.max()) - top + 1, int(cols.max()) - left + 1)
-
-
-def transformed(shapes: Any, transform: Affine) -> Any:
-    """``transform`` on shapely geometries."""
-    return shapely.transform(shapes, lambda xy: np.column_stack(applied(transform, xy[:, 0], xy[:, 1])))
-
-
-def footprint(grid: Grid) -> shapely.Polygon:
-    """The outline of ``grid`` in its CRS."""
-    return transformed(shapely.box(0, 0, grid.width, grid.height), grid.transform)
+def frame_crs(frame: gpd.GeoDataFrame) -> CRS | None:
+    """The CRS of ``frame``, in the form that grids have it."""
+    return None if frame.crs is None else CRS.from_user_input(frame.crs)
 
 
 def outside_lon_lat(frame: gpd.GeoDataFrame) -> bool:
@@ -58,8 +50,18 @@ def outside_lon_lat(frame: gpd.GeoDataFrame) -> bool:
     return bool(2 * np.count_nonzero((x > 360) | (y > 90)) > len(x))
 
 
-def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool = True) -> gpd.GeoDataFrame:
-    """``frame`` in the coordinates of ``grid.transform``. A feature that has no place there becomes empty.
+def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool = False) -> gpd.GeoDataFrame:
+    """``frame`` in the coordinates of ``grid.transform``, whole and vertex for vertex."""
+    shapes = _place(
+        frame, grid, name, lambda shapes, crs: project_vertices(shapes, crs, grid.crs, grid.centre[0])
+    )
+    return frame.set_geometry(gpd.array.from_shapely(shapes)).set_crs(grid.crs or None, allow_override=True)
+
+
+def to_pixels(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool = True) -> np.ndarray:
+    """The shapes of ``frame``, made valid, with x as the column of ``grid`` and y as the row.
+
+    What lies far from the grid may be cut off, and leave a shape empty.
 
     Raises
     ------
@@ -67,19 +69,12 @@ def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool =
         For projected coordinates that claim to be lon/lat, a CRS on one side only or, if ``must_overlap``,
         features that all lie off the grid. ``name`` is the file that the message speaks of.
     """
-    if outside_lon_lat(frame):
-        raise InputError(
-            f"{name} claims longitude and latitude, but its coordinates cannot be: "
-            f"{_extent(frame.total_bounds)}. State their real CRS with --labels-crs, such as EPSG:32636."
-        )
-    if not grid.crs and frame.crs is not None and (grid.gcps_crs or grid.rpcs):
-        placed = _by_control_points(frame, grid)
-    else:
-        check_crs(frame.crs, grid, name)
-        placed = _reprojected(frame, grid, name) if grid.crs else _as_drawn(frame, grid)
-    if must_overlap and not shapely.intersects(footprint(grid), placed.geometry.envelope.to_numpy()).any():
+    shapes = _place(frame, grid, name, lambda shapes, crs: project_shapes(shapes, crs, grid))
+    shapes = mend_polygons(shapely.transform(transformed(shapes, ~grid.transform), _snap))
+    outline = shapely.box(0, 0, grid.width, grid.height)
+    if must_overlap and not shapely.intersects(outline, shapely.envelope(shapes)).any():
         raise no_overlap(name, f"{_extent(frame.total_bounds)} in {_crs_name(frame.crs)}", grid)
-    return placed
+    return shapes
 
 
 def check_crs(crs: Any, grid: Grid, name: str) -> None:
@@ -104,39 +99,48 @@ def no_overlap(name: str, extent: str, grid: Grid) -> InputError:
     )
 
 
-def _reprojected(frame: gpd.GeoDataFrame, grid: Grid, name: str) -> gpd.GeoDataFrame:
-    try:
-        placed = frame.to_crs(grid.crs)
-    except pyproj.exceptions.ProjError:
+def _place(
+    frame: gpd.GeoDataFrame, grid: Grid, name: str, project: Callable[[np.ndarray, CRS | None], np.ndarray]
+) -> np.ndarray:
+    if outside_lon_lat(frame):
         raise InputError(
-            f"{name} is in {_crs_name(frame.crs)}, which cannot be converted to the raster's "
+            f"{name} claims longitude and latitude, but its coordinates cannot be: "
+            f"{_extent(frame.total_bounds)}. State their real CRS with --labels-crs, such as EPSG:32636."
+        )
+    shapes, crs = frame.geometry.to_numpy(), frame_crs(frame)
+    if crs and not grid.crs and (grid.gcps_crs or grid.rpcs):
+        return _by_control_points(shapes, crs, grid)
+    check_crs(crs, grid, name)
+    if not crs:
+        return _as_drawn(shapes, grid)
+    if crs != grid.crs and not can_project(crs, grid.crs):
+        raise InputError(
+            f"{name} is in {_crs_name(crs)}, which cannot be converted to the raster's "
             f"{_crs_name(grid.crs)}. Save it in the raster's CRS."
-        ) from None
-    shapes = placed.geometry.to_numpy().copy()
-    xy, owner = shapely.get_coordinates(shapes, return_index=True)
-    shapes[owner[~np.isfinite(xy).all(axis=1)]] = shapely.Point()
-    return _with_shapes(placed, shapes)
+        )
+    return project(shapes, crs)
 
 
-def _as_drawn(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
+def _as_drawn(shapes: np.ndarray, grid: Grid) -> np.ndarray:
     """QGIS hangs an image without georeferencing below the x axis, so what is drawn on it has y = -row."""
-    shapes = frame.geometry.to_numpy()
     y = shapely.get_coordinates(shapes)[:, 1]
     if grid.transform.is_identity and len(y) and np.median(y) < 0:
-        return _with_shapes(frame, transformed(shapes, Affine.scale(1, -1)))
-    return frame
+        return transformed(shapes, Affine.scale(1, -1))
+    return shapes
 
 
-def _by_control_points(frame: gpd.GeoDataFrame, grid: Grid) -> gpd.GeoDataFrame:
+def _by_control_points(shapes: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
     """Onto a raster that has only GCPs or RPCs (taken at sea level), which is where a GIS displays it."""
-    shapes = frame.to_crs(grid.gcps_crs or "EPSG:4326").geometry.to_numpy()
+    centre = grid.rpcs.long_off if grid.rpcs and not grid.gcps_crs else grid.gcps[0].x
+    shapes = project_vertices(shapes, crs, grid.gcps_crs or CRS.from_epsg(4326), centre)
     with GCPTransformer(list(grid.gcps)) if grid.gcps_crs else RPCTransformer(grid.rpcs) as model:
-        pixels = shapely.transform(shapes, lambda xy: np.column_stack(model.rowcol(*xy.T, op=float)[::-1]))
-    return _with_shapes(frame.set_crs(None, allow_override=True), pixels)
+        return shapely.transform(shapes, lambda xy: np.column_stack(model.rowcol(*xy.T, op=float)[::-1]))
 
 
-def _with_shapes(frame: gpd.GeoDataFrame, shapes: np.ndarray) -> gpd.GeoDataFrame:
-    return frame.set_geometry(gpd.array.from_shapely(shapes, crs=frame.crs))
+def _snap(xy: np.ndarray) -> np.ndarray:
+    """What was drawn on a pixel's edge or centre lies exactly there, whatever file it came in."""
+    halves = np.round(xy * 2) / 2
+    return np.where(np.abs(xy - halves) < _NOISE, halves, xy)
 
 
 def _extent(bounds: Sequence[float]) -> str:

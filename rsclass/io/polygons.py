@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
-import pyproj
 import shapely
 from pyogrio.errors import CRSError, DataLayerError, DataSourceError
+from rasterio.crs import CRS
 
 from rsclass.io.areas import M2_PER_HA
-from rsclass.io.grid import applied
+from rsclass.io.covering import require_location
 from rsclass.io.map_file import MapFile
 from rsclass.io.outputs import unwritable
-from rsclass.io.placement import transformed
-from rsclass.io.regridding import near_longitude, require_location
+from rsclass.io.projection import grid_bounds
+from rsclass.io.reprojection import project_vertices, transformed
 from rsclass.io.tracing import Patches, trace_patches
 from rsclass.phrases import MAPPED_AREA
 
@@ -59,19 +59,18 @@ def _is_complete(path: Path, count: int) -> bool:
 
 
 def write_geojson(path: Path, map_file: MapFile) -> None:
-    """Write GeoJSON in lon/lat, as RFC 7946 has it."""
+    """Write GeoJSON in lon/lat, cut at 180 degrees, as RFC 7946 has it."""
     require_location(map_file)
-    grid = map_file.grid
-    project = pyproj.Transformer.from_crs(grid.crs, "EPSG:4326", always_xy=True).transform
-    centre, _ = project(*applied(grid.transform, grid.width / 2, grid.height / 2))
-
-    def to_degrees(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        lon, lat = project(x, y)
-        return near_longitude(lon, centre).round(9), lat.round(9)
-
+    grid, lon_lat = map_file.grid, CRS.from_epsg(4326)
+    west, _, east, _ = grid_bounds(grid, lon_lat)
+    # Around a pole, even a short edge curves in lon/lat.
+    longest = (
+        np.clip(min(grid.shape) / (east - west), 1, _LONGEST_EDGE) if east - west > 30 else _LONGEST_EDGE
+    )
     patches = trace_patches(map_file, path)
-    outlines = transformed(shapely.segmentize(patches.outlines, _LONGEST_EDGE), grid.transform)
-    outlines = shapely.orient_polygons(shapely.transform(outlines, to_degrees, interleaved=False))
+    outlines = transformed(shapely.segmentize(patches.outlines, longest), grid.transform)
+    outlines = project_vertices(outlines, grid.crs, lon_lat, 0)
+    outlines = shapely.orient_polygons(shapely.transform(outlines, lambda xy: xy.round(9)))
     rows = zip(*(column.tolist() for column in _columns(patches, map_file)), strict=True)
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')

@@ -7,14 +7,15 @@ import numpy as np
 import shapely
 
 from rsclass.errors import InputError
-from rsclass.io.grid import Grid, applied
-from rsclass.io.placement import box_around, on_grid, to_grid, transformed
+from rsclass.io.alignment import EDGE
+from rsclass.io.grid import Grid
+from rsclass.io.placement import frame_crs, to_grid, to_pixels
+from rsclass.io.reprojection import join_at_180, transformed
 from rsclass.progress import track
-from rsclass.tiling import Tile, Tiling
+from rsclass.tiling import Tile, Tiling, box_around
 
 OUTSIDE = -1
 _WIDEST_UNIT = 1.5  # pixels; a pixel's own square is a little wider once it is turned to another CRS
-_EDGE = 1e-6  # pixels; sends a point on the edge between two the same way, whatever its rounding
 
 
 def as_points(frame: gpd.GeoDataFrame, grid: Grid, name: str) -> tuple[gpd.GeoSeries, np.ndarray]:
@@ -22,11 +23,11 @@ def as_points(frame: gpd.GeoDataFrame, grid: Grid, name: str) -> tuple[gpd.GeoSe
     shapes = frame.geometry.to_numpy()
     parts, owners = shapely.get_parts(shapes, return_index=True)
     if (extended := shapely.get_dimensions(parts) > 0).any():
-        placed = to_grid(gpd.GeoDataFrame(geometry=parts[extended], crs=frame.crs), grid, name, False)
+        placed = to_grid(gpd.GeoDataFrame(geometry=parts[extended], crs=frame.crs), grid, name)
         bounds = shapely.bounds(transformed(placed.geometry.to_numpy(), ~grid.transform))
         if (bounds[:, 2:] - bounds[:, :2] > _WIDEST_UNIT).any():
             raise not_a_sample(name, "polygons or lines")
-        parts[extended] = shapely.centroid(parts[extended])
+        parts[extended] = shapely.centroid(join_at_180(parts[extended], frame_crs(frame)))
     return gpd.GeoSeries(parts, crs=frame.crs), owners
 
 
@@ -39,9 +40,8 @@ def not_a_sample(name: str, holds: str) -> InputError:
 
 def point_pixels(points: gpd.GeoSeries, grid: Grid, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The row and column of each point; ``OUTSIDE`` for one that is off the grid."""
-    placed = to_grid(gpd.GeoDataFrame(geometry=points), grid, name).geometry
-    col, row = np.add(applied(~grid.transform, placed.x.to_numpy(), placed.y.to_numpy()), _EDGE)
-    rows, cols = np.where(on_grid(row, col, grid), (row, col), OUTSIDE).astype(np.int64)
+    col, row = shapely.bounds(to_pixels(gpd.GeoDataFrame(geometry=points), grid, name)).T[:2] + EDGE
+    rows, cols = np.where(grid.holds(row, col), (row, col), OUTSIDE).astype(np.int64)
     return rows, cols
 
 

@@ -12,15 +12,15 @@ import numpy as np
 
 from rsclass.config.scenes import SceneOptions
 from rsclass.errors import InputError
-from rsclass.io.gdal import gdal_settings, shown
+from rsclass.io.alignment import Alignment, Shape
+from rsclass.io.gdal import gdal_settings
 from rsclass.io.grid import Grid, parse_crs
 from rsclass.io.imagery import calibration, fill
-from rsclass.io.imagery.alignment import Alignment
 from rsclass.io.imagery.bands import Band, File, check_band_count
 from rsclass.io.imagery.names import counts_only
 from rsclass.io.imagery.products import Product, open_product
-from rsclass.io.imagery.reading import Reader, Shape
-from rsclass.io.imagery.regions import Region, open_region
+from rsclass.io.imagery.reading import MeanReader, Reader
+from rsclass.io.imagery.regions import Region, open_aoi, open_mask
 from rsclass.io.imagery.selection import Pick, chosen, every_band, layouts, matching
 from rsclass.samples import SceneInfo
 from rsclass.tiling import Tile
@@ -46,6 +46,7 @@ class Scene:
     _aoi: Region | None
     _masks: tuple[Region, ...]
     _options: SceneOptions
+    _averaged: bool = True
 
     @cached_property
     def info(self) -> SceneInfo:
@@ -73,6 +74,7 @@ class Scene:
             keep_zeros=self._options.keep_zeros,
             alpha=self._options.alpha,
             renamed=tuple(zip(self._own_names, given, strict=False)),
+            averaged=self._averaged,
             layouts=layouts(self._products, given),
         )
 
@@ -142,7 +144,8 @@ class Scene:
         if scene.info.units in calibration.REFLECTANCE and info.bits:
             self._refuse_other("units", scene.info.units, f"{info.bits}-bit numbers")
         scene = scene._renamed(info)
-        return replace(scene, _picks=matching(scene._picks, scene.info, info, bool(self._options.bands)))
+        picks = matching(scene._picks, scene.info, info, bool(self._options.bands))
+        return replace(scene, _picks=picks, _averaged=info.averaged)
 
     def close(self) -> None:
         """Drop the file handles. They reopen on the next read."""
@@ -208,10 +211,15 @@ class Scene:
         calls = defaultdict(list)
         for position, band in enumerate(self._bands):
             calls[band.file, band.dtype].append(position)
-        return [
-            (Reader(tuple(self._bands[i] for i in positions), self._alignments[file]), positions)
-            for (file, _), positions in calls.items()
-        ]
+        readers = []
+        for (file, _), positions in calls.items():
+            bands, alignment = tuple(self._bands[i] for i in positions), self._alignments[file]
+            reader = Reader(bands, alignment)
+            if self._averaged and alignment.is_finer and not file.holds_classes:
+                groups = fill.optical_groups([self._picks[i].name for i in positions])
+                reader = MeanReader(bands, alignment, None if self._options.keep_zeros else groups)
+            readers.append((reader, positions))
+        return readers
 
     @cached_property
     def _fill_groups(self) -> list[list[int]]:
@@ -305,14 +313,10 @@ def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
         picks = chosen(every_band(products, options.band_names), options.bands, own.name)
         check_band_count(len(picks), own.name)
         alignments = _align(products, grid)
-        masks = tuple(open_region(mask, grid) for mask in options.mask)
-        aoi = None if options.aoi is None else open_region(options.aoi, grid)
-        crop = aoi.extent() if aoi else Tile(0, 0, *grid.shape)
-    if crop is None:
-        raise InputError(
-            f"The area of interest {shown(options.aoi)} does not overlap {own.name}, which covers "
-            f"{grid.describe()}. Check its place and its CRS."
-        )
+        aoi, crop = None, Tile(0, 0, *grid.shape)
+        if options.aoi is not None:
+            aoi, crop = open_aoi(options.aoi, grid, own.name)
+        masks = tuple(open_mask(mask, grid, crop) for mask in options.mask)
     # The scene may be sent to other processes, so it keeps no more of the job's options than it needs.
     kept = SceneOptions.parse(options.part(SceneOptions) | {"aoi": None, "mask": (), "stack": ()})
     scene = Scene(grid.cropped(crop), (crop.row, crop.col), products, picks, alignments, aoi, masks, kept)

@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 from rasterio.transform import from_bounds
 
+from rsclass.io.alignment import Alignment
+from rsclass.io.covering import covering_grid
 from rsclass.io.grid import Grid, applied
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.io.map_legend import color_table, xml_text
-from rsclass.io.regridding import Regridded, covering_grid
 from rsclass.legend import Legend
 from rsclass.progress import track
 from rsclass.tiling import Tile, Tiling
@@ -42,12 +43,14 @@ def write_kmz(path: Path, map_file: MapFile, title: str) -> None:
     xs, ys = applied(
         grid.transform, np.array([0, 0, 1, 1]) * grid.width, np.array([0, 1, 0, 1]) * grid.height
     )
-    box = {"north": ys.max(), "south": ys.min(), "east": xs.max(), "west": xs.min()}
+    xs = xs - 360 * round(xs.mean() / 360) if np.ptp(xs) < 360 else np.array([-180, 180])
+    box = {"north": min(ys.max(), 90), "south": max(ys.min(), -90), "east": xs.max(), "west": xs.min()}
     transform = from_bounds(box["west"], box["south"], box["east"], box["north"], shape[1], shape[0])
-    source, index = Regridded(map_file, Grid(*shape, transform, grid.crs)), np.empty(shape, np.uint8)
+    alignment = Alignment.of(Grid(*shape, transform, grid.crs), map_file.grid, map_file.name)
+    index = np.empty(shape, np.uint8)
     tiling = Tiling(shape, (512, 512))
     for tile in track(tiling, "Drawing", len(tiling)):
-        index[tile.within(Tile(0, 0, *shape))] = source.read(tile)
+        index[tile.within(Tile(0, 0, *shape))] = alignment.classes(map_file.read, tile, NO_CLASS)
     image = Image.fromarray(index)
     image.putpalette(color_table(map_file.legend)[:, :3].tobytes())
     with zipfile.ZipFile(path, "w") as archive:

@@ -2,78 +2,92 @@
 
 import logging
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from affine import Affine
-from rasterio.features import rasterize
 
 from rsclass.errors import InputError
-from rsclass.io.areas import MappedAreas, pixel_areas, tally, totalled
+from rsclass.io.areas import M2_PER_HA, MappedAreas, pixel_areas, tally, totalled
 from rsclass.io.gdal import shown
 from rsclass.io.map_file import NO_CLASS, MapFile
-from rsclass.io.placement import to_grid, transformed
+from rsclass.io.outside import hectares_outside
+from rsclass.io.placement import frame_crs, to_pixels
+from rsclass.io.rasterising import EMPTY, Rasteriser
 from rsclass.io.vectors import read_vectors
 from rsclass.progress import track
 from rsclass.tiling import Tile
 
 log = logging.getLogger(__name__)
 
-_NUDGE = 1e-6  # pixels; GDAL gives a centre that lies exactly on a shared edge to both zones
 
+@dataclass(frozen=True)
+class Zone:
+    """The classes in a zone, and its hectares that are nodata or off the map; None without a CRS."""
 
-def _covered(outline: shapely.Geometry, tile: Tile) -> np.ndarray:
-    """1 for each pixel of ``tile`` whose centre is in the outline, else 0."""
-    return rasterize([outline], tile.shape, transform=Affine.translation(tile.col, tile.row), dtype="uint8")
+    mapped: MappedAreas
+    unmapped_hectares: float | None
 
 
 def zone_areas(
     map_file: MapFile, source: Any, field: str | None = None, layer: str | None = None
-) -> dict[str, MappedAreas]:
+) -> dict[str, Zone]:
     """The areas in each zone, by its name. A pixel counts in every zone that holds its centre."""
-    zones = _read_zones(map_file, source, field, layer)
-    outlines = np.array(list(zones.values()), object)
-    tree, classes = shapely.STRtree(outlines), len(map_file.legend)
-    totals = np.zeros((len(zones), 2, classes))
-    tiling = map_file.tiling()
-    for tile in track(tiling, "Measuring zones", len(tiling)):
-        (top, bottom), (left, right) = tile.ranges
-        near = tree.query(shapely.box(left, top, right, bottom))
-        if not len(near):
-            continue
-        index = map_file.read(tile)
-        clipped = shapely.clip_by_rect(outlines[near], left, top, right, bottom)
-        for number, outline in zip(near, clipped, strict=True):
-            if outline.area > 0 and (part := tile.overlap(_around(outline))):
-                inside = np.where(_covered(outline, part), index[part.within(tile)], NO_CLASS)
-                totals[number] += tally(inside, pixel_areas(map_file.grid, part), classes)
-    if empty := [name for name, total in zip(zones, totals, strict=True) if not total.any()]:
-        log.warning("%d of %d zones hold no mapped pixel, such as '%s'.", len(empty), len(zones), empty[0])
-    return {name: totalled(map_file.grid, total) for name, total in zip(zones, totals, strict=True)}
-
-
-def _around(outline: shapely.Geometry) -> Tile:
-    left, top, right, bottom = map(int, outline.bounds)
-    return Tile(top, left, bottom + 1 - top, right + 1 - left)
-
-
-def _read_zones(map_file: MapFile, source: Any, field: str | None, layer: str | None) -> dict[str, Any]:
-    """The outline of each zone in pixel coordinates."""
-    frame, name = read_vectors(source, layer), shown(source)
+    frame, name, grid = read_vectors(source, layer), shown(source), map_file.grid
     frame = frame[shapely.get_dimensions(frame.geometry.to_numpy()) == 2]
     if frame.empty:
         raise InputError(f"{name} holds no polygons. Give --zones a file of polygons.")
-    frame = to_grid(frame, map_file.grid, name)
-    to_pixels = Affine.translation(_NUDGE, _NUDGE) @ ~map_file.grid.transform
-    outlines = transformed(frame.geometry.to_numpy(), to_pixels)
-    outlines = shapely.make_valid(outlines, method="structure", keep_collapsed=False)
-    parts: dict[str, list] = {}
-    for label, outline in zip(_names(frame, field, name), outlines, strict=True):
-        parts.setdefault(label, []).append(outline)
-    return {label: shapely.union_all(members) for label, members in parts.items()}
+    placed, shapes, crs = to_pixels(frame, grid, name), frame.geometry.to_numpy(), frame_crs(frame)
+    members: dict[str, list[int]] = {}
+    for row, label in enumerate(_names(frame, field, name)):
+        members.setdefault(label, []).append(row)
+    outlines = np.array([shapely.union_all(placed[rows]) for rows in members.values()])
+    zones = {}
+    for (label, rows), outline, total in zip(
+        members.items(), outlines, _count(map_file, outlines), strict=True
+    ):
+        unmapped = total[1, -1] / M2_PER_HA + hectares_outside(shapes[rows], crs, outline, grid)
+        zones[label] = Zone(totalled(grid, total[:, :-1]), None if np.isnan(unmapped) else unmapped)
+    _warn_of_gaps(zones)
+    return zones
+
+
+def _count(map_file: MapFile, outlines: np.ndarray) -> np.ndarray:
+    """Pixels and m2 as (outline, 2, class), with nodata as a last class."""
+    rasteriser, classes, tiling = Rasteriser(outlines), len(map_file.legend), map_file.tiling()
+    totals = np.zeros((len(outlines), 2, classes + 1))
+    for tile in track(tiling, "Measuring zones", len(tiling)):
+        if not len(near := rasteriser.near(tile)):
+            continue
+        index = np.minimum(map_file.read(tile), classes)
+        for number in near:
+            left, top, right, bottom = map(int, outlines[number].bounds)
+            if part := tile.overlap(Tile(top, left, bottom + 1 - top, right + 1 - left)):
+                covered = rasteriser.burn(part, np.array([number])) != EMPTY
+                inside = np.where(covered, index[part.within(tile)], NO_CLASS)
+                totals[number] += tally(inside, pixel_areas(map_file.grid, part), classes + 1)
+    return totals
+
+
+def _warn_of_gaps(zones: dict[str, Zone]) -> None:
+    if empty := [name for name, zone in zones.items() if not zone.mapped.pixels.any()]:
+        log.warning("%d of %d zones hold no mapped pixel, such as '%s'.", len(empty), len(zones), empty[0])
+    gaps = [
+        (gap, whole, name)
+        for name, zone in zones.items()
+        if (gap := zone.unmapped_hectares) and zone.mapped.hectares is not None and zone.mapped.pixels.any()
+        if gap > 0.01 * (whole := gap + zone.mapped.hectares.sum())
+    ]
+    if gaps:
+        gap, whole, name = max(gaps)
+        log.warning(
+            "%d of %d zones are partly off the map or on nodata: of the %s ha of '%s', %s ha are not mapped. "
+            "The table's last column has each zone's figure.",
+            *(len(gaps), len(zones), f"{whole:,.1f}", name, f"{gap:,.1f}"),
+        )
 
 
 def _names(frame: gpd.GeoDataFrame, field: str | None, source: str) -> list[str]:

@@ -30,6 +30,7 @@ class File:
     driver: str
     bits: int | None
     alpha: int | None
+    holds_classes: bool  # going by a palette, or by the tag that ERDAS and ArcGIS write
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ def read_bands(raster: Raster, alpha: str = "auto", band_file: bool = False) -> 
             2
             if band_file and _is_band_and_alpha(dataset, alpha)
             else _alpha_index(dataset, raster.name, alpha),
+            dataset.colorinterp[0] == ColorInterp.palette or dataset.tags(1).get("LAYER_TYPE") == "thematic",
         )
         columns = zip(
             dataset.indexes,

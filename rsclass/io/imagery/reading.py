@@ -1,42 +1,36 @@
 """Reading the bands of one file on a scene's grid."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from rasterio.io import DatasetReader
 
-from rsclass.io.imagery.alignment import Alignment
+from rsclass.io.alignment import Alignment, Pixels, Shape
+from rsclass.io.imagery import fill
 from rsclass.io.imagery.bands import Band
 from rsclass.tiling import Tile
 
 LARGEST = 1e37  # beyond this lie only infinities and the float32 limit, which some tools write for nodata
-WINDOW_VALUES = 2**23  # the most that is read at once from a raster finer than the scene
-
-Shape = tuple[int, int]
-
-
-def spread(tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns that stand for ``tile`` when it is shown in ``shape`` pixels."""
-    rows, cols = ((2 * np.arange(n) + 1) * size // (2 * n) for n, size in zip(shape, tile.shape, strict=True))
-    return rows + tile.row, cols + tile.col
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Bands of one file and one type, which one call reads."""
+    """Bands of one file and one type, which one call reads. A pixel takes the one under its centre."""
 
     bands: tuple[Band, ...]
     alignment: Alignment
 
     def read(self, tile: Tile, shape: Shape, valid: np.ndarray) -> np.ndarray:
         """The stored numbers of ``tile``, decimated to ``shape``. Missing pixels are cleared in ``valid``."""
+        stored, found = self.alignment.nearest(self._read_window, tile, shape, len(self.bands))
+        valid &= found
+        return stored
+
+    def _read_window(self, window: Tile, shape: Shape) -> Pixels:
+        valid = np.ones(shape, bool)
         with self.bands[0].file.raster.borrowed() as dataset:
-            if self.alignment.shift is not None:
-                down, across = self.alignment.shift
-                window = Tile(tile.row + down, tile.col + across, *tile.shape)
-                if min(window.row, window.col) >= 0 and window.grown(0, dataset.shape) == window:
-                    return self._window(dataset, window, shape, valid)
-            return self._resampled(dataset, *spread(tile, shape), valid, coarse=shape != tile.shape)
+            return self._window(dataset, window, shape, valid), valid
 
     def _window(self, dataset: DatasetReader, window: Tile, shape: Shape, valid: np.ndarray) -> np.ndarray:
         where = {"window": window.ranges, "out_shape": shape}
@@ -53,39 +47,52 @@ class Reader:
             valid &= dataset.read(alpha, **where) != 0
         return stored
 
-    def _resampled(
-        self, dataset: DatasetReader, rows: np.ndarray, cols: np.ndarray, valid: np.ndarray, coarse: bool
-    ) -> np.ndarray:
-        row, col = self.alignment.locate(rows, cols)
-        inside = ((row >= 0) & (row < dataset.height)) & ((col >= 0) & (col < dataset.width))
-        valid &= inside
-        if not inside.any():
-            return np.zeros((len(self.bands), *valid.shape), self.bands[0].dtype)
-        row, col = row.clip(0, dataset.height - 1), col.clip(0, dataset.width - 1)
-        top, left = int(row.min()), int(col.min())
-        window = Tile(top, left, int(row.max()) + 1 - top, int(col.max()) + 1 - left)
-        shape = window.shape
-        if coarse:
-            shape = min(shape[0], 2 * len(rows)), min(shape[1], 2 * len(cols))
-        elif shape[0] * shape[1] > max(WINDOW_VALUES // len(self.bands), 2 * valid.size):
-            return self._halved(dataset, rows, cols, valid)
-        found = np.ones(shape, bool)
-        stored = self._window(dataset, window, shape, found)
-        at = (row - top) * shape[0] // window.height * shape[1] + (col - left) * shape[1] // window.width
-        if not found.all():
-            valid &= found.take(at)
-        return stored.reshape(len(stored), -1).take(at, axis=1)
 
-    def _halved(
-        self, dataset: DatasetReader, rows: np.ndarray, cols: np.ndarray, valid: np.ndarray
-    ) -> np.ndarray:
-        axis = int(len(cols) > len(rows))
-        lines = np.array_split((rows, cols)[axis], 2)
-        halves = [
-            self._resampled(dataset, *((rows, line) if axis else (line, cols)), part, coarse=False)
-            for line, part in zip(lines, np.array_split(valid, 2, axis), strict=True)
-        ]
-        return np.concatenate(halves, axis + 1)
+@dataclass(frozen=True)
+class MeanReader(Reader):
+    """Bands that are finer than the scene. A pixel takes the mean of the valid ones within it.
+
+    Fill would vanish into a mean, so it is found first. ``fill_groups`` are the positions of the bands that
+    have it together, or None to take it as data.
+    """
+
+    fill_groups: list[list[int]] | None
+
+    def read(self, tile: Tile, shape: Shape, valid: np.ndarray) -> np.ndarray:
+        if shape != tile.shape:
+            return super().read(tile, shape, valid)
+        means, found = self.alignment.mean(self._read_without_fill, tile, len(self.bands))
+        valid &= found
+        return means
+
+    @cached_property
+    def _white_fill(self) -> fill.WhiteFill:
+        return fill.WhiteFill.on(self.bands[0].file.grid)
+
+    def _read_without_fill(self, window: Tile, shape: Shape) -> Pixels:
+        stored, valid = self._read_window(window, shape)
+        if self.fill_groups is not None:
+            for layer in stored:
+                fill.clear_voids(layer, valid)
+            for group in self.fill_groups:
+                if len(group) > 1:  # in a lone layer, such as heights, 0 is a value
+                    self._clear_fill(group, stored, window, valid)
+        return stored, valid
+
+    def _clear_fill(self, group: list[int], stored: np.ndarray, window: Tile, valid: np.ndarray) -> None:
+        band = self.bands[group[0]]
+
+        def holding(values: list[int], bands: np.ndarray) -> np.ndarray:
+            found = fill.all_equal([bands[i] for i in group], values)
+            return np.zeros(bands.shape[1:], bool) if found is None else found
+
+        def read_white(tile: Tile) -> np.ndarray:
+            return holding(whites, self._read_window(tile, tile.shape)[0])
+
+        whites = fill.white_values(band, len(group))
+        valid &= ~holding(fill.fill_values(band), stored)
+        if (white := holding(whites, stored)).any():
+            valid &= ~self._white_fill.find(white, window, read_white)
 
 
 def _as_stored(nodata: float, dtype: np.dtype) -> float:

@@ -1,22 +1,30 @@
 """Areas of interest and masks, from rasters or polygons."""
 
+import logging
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from affine import Affine
-from rasterio.features import rasterize
 
 from rsclass.errors import InputError
+from rsclass.io.alignment import Alignment, Shape
+from rsclass.io.areas import M2_PER_HA, pixel_areas
 from rsclass.io.gdal import Raster, is_dataset, shown
 from rsclass.io.grid import Grid
-from rsclass.io.imagery.alignment import Alignment
 from rsclass.io.imagery.bands import read_bands
 from rsclass.io.imagery.discovery import RASTERS
-from rsclass.io.imagery.reading import Reader, Shape
-from rsclass.tiling import Tile, Tiling
+from rsclass.io.imagery.reading import Reader
+from rsclass.tiling import Tile, Tiling, box_around
+
+if TYPE_CHECKING:
+    from rsclass.io.rasterising import Rasteriser
+
+log = logging.getLogger(__name__)
+
+_SURVEY_SIDE = 1024  # pixels; a raster is decimated to this, to measure how much of it lies off the scene
 
 
 @dataclass(frozen=True)
@@ -31,20 +39,35 @@ class RasterRegion:
         stored = self.reader.read(tile, shape, valid)
         return valid & (stored[0] != 0)
 
+    def tiles(self, within: Tile) -> Iterator[Tile]:
+        """The parts of ``within`` that the region may reach."""
+        footprint = self.reader.alignment.footprint()
+        if outer := footprint and footprint.overlap(within):
+            for tile in Tiling.of_blocks(outer.shape, self.reader.bands[0].file.block_shape, 2**20):
+                yield Tile(tile.row + outer.row, tile.col + outer.col, *tile.shape)
+
     def extent(self) -> Tile | None:
         """The smallest tile that holds the region."""
-        outer = self.reader.alignment.footprint()
-        if outer is None:
-            return None
-        rows, cols = np.zeros(outer.height, bool), np.zeros(outer.width, bool)
-        for tile in Tiling.of_blocks(outer.shape, self.reader.bands[0].file.block_shape, 2**20):
-            covered = self.covers(Tile(tile.row + outer.row, tile.col + outer.col, *tile.shape), tile.shape)
+        shape = self.reader.alignment.target.shape
+        rows, cols = np.zeros(shape[0], bool), np.zeros(shape[1], bool)
+        for tile in self.tiles(Tile(0, 0, *shape)):
+            covered = self.covers(tile, tile.shape)
             rows[slice(*tile.ranges[0])] |= covered.any(axis=1)
             cols[slice(*tile.ranges[1])] |= covered.any(axis=0)
-        if not rows.any():
-            return None
-        (top, bottom), (left, right) = (np.flatnonzero(line)[[0, -1]].tolist() for line in (rows, cols))
-        return Tile(outer.row + top, outer.col + left, bottom + 1 - top, right + 1 - left)
+        return box_around(np.flatnonzero(rows), np.flatnonzero(cols)) if rows.any() else None
+
+    def hectares_outside(self) -> float:
+        """About how much of the region lies off the scene; NaN without a CRS."""
+        scene, own = self.reader.alignment.target, self.reader.alignment.source
+        survey = own.resized(tuple(min(side, _SURVEY_SIDE) for side in own.shape))
+        rows, cols = Alignment.of(survey, scene).locate(np.arange(survey.height), np.arange(survey.width))
+        outside, areas = ~scene.holds(rows, cols), pixel_areas(survey, Tile(0, 0, *survey.shape))
+        if areas is None or not outside.any():
+            return np.nan if areas is None else 0
+        whole = RasterRegion(Reader(self.reader.bands, Alignment.of(own, own)), self.files)
+        return (
+            float(((whole.covers(Tile(0, 0, *own.shape), survey.shape) & outside) * areas).sum()) / M2_PER_HA
+        )
 
     def close(self) -> None:
         self.reader.bands[0].file.raster.close()
@@ -52,27 +75,32 @@ class RasterRegion:
 
 @dataclass(frozen=True, eq=False)
 class PolygonRegion:
-    """The pixels whose centre lies in a polygon. Coordinates are the scene's columns and rows."""
+    """The pixels whose centre lies in a polygon. ``outside`` is the hectares off the grid, if measured."""
 
     grid: Grid
-    shapes: list[dict[str, Any]]
-    bounds: np.ndarray
+    rasteriser: "Rasteriser"
+    outside: float
     files: tuple[str, ...]
 
     def covers(self, tile: Tile, shape: Shape) -> np.ndarray:
-        (top, bottom), (left, right) = tile.ranges
-        near = ((self.bounds[:, :2] <= (right, bottom)) & (self.bounds[:, 2:] >= (left, top))).all(axis=1)
-        if not near.any():
-            return np.zeros(shape, bool)
-        transform = Affine(tile.width / shape[1], 0, left, 0, tile.height / shape[0], top)
-        shapes = [self.shapes[index] for index in np.flatnonzero(near)]
-        return rasterize(shapes, shape, transform=transform, dtype="uint8").view(bool)
+        return self.rasteriser.covers(tile, shape)
+
+    def tiles(self, within: Tile) -> Iterator[Tile]:
+        """The parts of ``within`` that the region may reach."""
+        tiling = Tiling(self.grid.shape, (512, 512))
+        return filter(None, (tiling[int(index)].overlap(within) for index in self.rasteriser.tiles(tiling)))
 
     def extent(self) -> Tile | None:
         """The smallest tile that holds the region's bounds."""
-        if not self.shapes:
-            return None
-        return self.grid.covering(*self.bounds[:, :2].min(axis=0), *self.bounds[:, 2:].max(axis=0))
+        bounds = np.array([shape.bounds for shape in self.rasteriser.shapes])
+        return (
+            self.grid.covering(*bounds[:, :2].min(axis=0), *bounds[:, 2:].max(axis=0))
+            if len(bounds)
+            else None
+        )
+
+    def hectares_outside(self) -> float:
+        return self.outside
 
     def close(self) -> None:
         """Polygons hold no handle."""
@@ -81,14 +109,45 @@ class PolygonRegion:
 Region = RasterRegion | PolygonRegion
 
 
-def open_region(source: Any, grid: Grid) -> Region:
+def open_aoi(source: Any, grid: Grid, scene_name: str) -> tuple[Region, Tile]:
+    """An area of interest, and the part of ``grid`` to crop to."""
+    region = _open_region(source, grid, measure=True)
+    if (crop := region.extent()) is None:
+        raise InputError(
+            f"The area of interest {shown(source)} does not overlap {scene_name}, which covers "
+            f"{grid.describe()}. Check its place and its CRS."
+        )
+    if (outside := region.hectares_outside()) >= 0.05:
+        log.warning(
+            "About %s ha of the area of interest %s lie outside %s, and are in no map or table.",
+            *(f"{outside:,.1f}", shown(source), scene_name),
+        )
+    return region, crop
+
+
+def open_mask(source: Any, grid: Grid, crop: Tile) -> Region:
+    """A mask. One that removes nothing from ``crop`` is named, since a clear sky and a mistake look alike."""
+    region = _open_region(source, grid, measure=False)
+    if not any(region.covers(tile, tile.shape).any() for tile in region.tiles(crop)):
+        reason = "it covers no pixel of the scene. If it should, check its place and its CRS"
+        if isinstance(region, RasterRegion) and any(region.tiles(crop)):
+            reason = "it is 0 or nodata all over the scene"
+            if marks := [value for value in region.reader.bands[0].nodata if value]:
+                reason += (
+                    f". If {marks[0]:g} marks what to remove, drop its nodata tag with gdal_edit -unsetnodata"
+                )
+        log.warning("The mask %s removes nothing: %s.", shown(source), reason)
+    return region
+
+
+def _open_region(source: Any, grid: Grid, measure: bool) -> Region:
     """Polygons or a raster, placed on ``grid``. A region that misses the grid covers nothing."""
     # Asking the vector reader costs an import of geopandas, which a raster mask should not.
     if not is_dataset(source) and Path(shown(source)).suffix.lower() not in RASTERS:
         from rsclass.io.vectors import is_raster
 
         if not is_raster(source):
-            return _polygons(source, grid)
+            return _polygons(source, grid, measure)
     bands = read_bands(Raster(source))
     file = bands[0].file
     if len(bands) > 1:
@@ -99,27 +158,27 @@ def open_region(source: Any, grid: Grid) -> Region:
     return RasterRegion(Reader((bands[0],), Alignment.between(grid, file.grid, file.raster.name)), file.paths)
 
 
-def _polygons(source: Any, grid: Grid) -> PolygonRegion:
+def _polygons(source: Any, grid: Grid, measure: bool) -> PolygonRegion:
     import shapely
 
-    from rsclass.io.placement import to_grid, transformed
+    from rsclass.io.outside import hectares_outside
+    from rsclass.io.placement import frame_crs, to_pixels
+    from rsclass.io.rasterising import Rasteriser
     from rsclass.io.vectors import read_vectors
 
     name = shown(source)
     frame = read_vectors(source)
     frame = frame[~(frame.geometry.isna() | frame.geometry.is_empty)]
-    parts = np.empty(0, object)
+    parts, outside = np.empty(0, object), 0.0
     if len(frame):
         if (shapely.get_dimensions(frame.geometry.to_numpy()) < 2).all():
             raise InputError(f"{name} holds points or lines, which cover no area. Draw or buffer polygons.")
-        placed = to_grid(frame, grid, name, must_overlap=False)
-        outlines = transformed(placed.geometry.to_numpy(), ~grid.transform)
-        # Rounding puts an edge that was drawn through pixel centres exactly there, in every tile alike.
-        outlines = shapely.transform(outlines, lambda xy: np.round(xy * 2**20) / 2**20)
-        frame_box = shapely.box(-1, -1, grid.width + 1, grid.height + 1)
-        near = outlines[shapely.intersects(shapely.envelope(outlines), frame_box)]
-        mended = shapely.make_valid(near, method="structure")
-        parts = shapely.get_parts(shapely.intersection(mended, frame_box))
+        outlines = to_pixels(frame, grid, name, must_overlap=False)
+        parts = shapely.get_parts(shapely.intersection(outlines, shapely.box(0, 0, grid.width, grid.height)))
         parts = parts[shapely.area(parts) > 0]
+        if measure and len(parts):
+            outside = hectares_outside(
+                frame.geometry.to_numpy(), frame_crs(frame), shapely.union_all(outlines), grid
+            )
     files = (name,) if isinstance(source, str | os.PathLike) else ()
-    return PolygonRegion(grid, [part.__geo_interface__ for part in parts], shapely.bounds(parts), files)
+    return PolygonRegion(grid, Rasteriser(parts), outside, files)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from rsclass.errors import InputError
+from rsclass.io.alignment import Alignment
 from rsclass.io.grid import Grid
 from rsclass.io.labelling.rasterising import UNLABELLED
 from rsclass.io.labels import Labels
 from rsclass.io.map_file import NO_CLASS, MapFile, looked_up
 from rsclass.io.placement import check_crs, no_overlap
-from rsclass.io.regridding import Regridded
 from rsclass.tiling import Tile, Tiling
 
 _CELLS = 32  # a raster has no polygons to draw evenly over, so each class is cut by this many cells a side
@@ -35,9 +35,9 @@ class PlacedRaster:
                 f"{labels.name} has {own.width} x {own.height} pixels and the scene {grid.width} x "
                 f"{grid.height}, and no georeferencing lines them up. Give labels of the scene's size."
             )
-        self.labels, self.grid, self._regridded = labels, grid, Regridded(raster, grid)
-        (top, bottom), (left, right) = self._regridded.extent().ranges
-        window = grid.covering(left, top, right, bottom)
+        self.labels, self.grid, self._raster = labels, grid, raster
+        self._alignment = Alignment.of(grid, own, labels.name)
+        window = self._alignment.footprint()
         if window is None:
             raise no_overlap(labels.name, own.describe(), grid)
         self.window = window
@@ -56,7 +56,7 @@ class PlacedRaster:
 
     def read(self, tile: Tile) -> np.ndarray:
         """Each pixel's position in the legend, or ``NO_CLASS``."""
-        return looked_up(self._positions, self._regridded.read(tile))
+        return looked_up(self._positions, self._alignment.classes(self._raster.read, tile, NO_CLASS))
 
     def burn(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's part or ``UNLABELLED``, and the parts that share pixels: none."""

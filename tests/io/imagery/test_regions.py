@@ -93,3 +93,24 @@ def test_a_crop_moves_the_control_points(tmp_path):
     aoi[5:, 8:] = 1
     grid = scene_of(scene, aoi=write_raster(tmp_path / "aoi.tif", aoi, transform=None, crs=None)).grid
     assert [(point.row, point.col) for point in grid.profile()["gcps"]] == [(-5, -8), (-5, 82), (55, -8)]
+
+
+def test_only_a_mask_that_removes_nothing_is_named(scene, region, caplog):
+    scene_of(scene, aoi=region((0, 0, 20, 20)), mask=region((18, 18, 2, 2)))
+    assert not caplog.text
+    scene_of(scene, aoi=region((0, 0, 20, 20)), mask=[region((100, 100, 10, 10)), region((40, 40, 2, 2))])
+    assert caplog.text.count("removes nothing") == 2
+
+
+def test_a_mask_whose_clouds_are_its_nodata_is_told_so(scene, tmp_path, caplog):
+    clouds = np.resize(np.uint8([0, 255]), (60, 90))
+    scene_of(scene, mask=write_raster(tmp_path / "clouds.tif", clouds, nodata=255))
+    assert "clouds.tif removes nothing" in caplog.text
+    assert "If 255 marks" in caplog.text
+
+
+def test_an_area_of_interest_states_its_hectares_off_the_scene(scene, region, caplog):
+    scene_of(scene, aoi=region((0, 0, 60, 90)))
+    assert not caplog.text
+    scene_of(scene, aoi=region((0, 80, 50, 110), (150, 0, 10, 10)))
+    assert "About 51.0 ha of the area of interest" in caplog.text

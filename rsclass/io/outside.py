@@ -1,0 +1,43 @@
+"""How much of a polygon lies beyond a grid."""
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.crs import CRS
+
+from rsclass.io.areas import M2_PER_HA, is_located, pixel_areas
+from rsclass.io.grid import Grid
+from rsclass.io.projection import can_project
+from rsclass.io.reprojection import project_shapes, project_vertices, transformed
+from rsclass.tiling import Tile
+
+_LON_LAT, _EQUAL_AREA = CRS.from_epsg(4326), CRS.from_epsg(6933)
+_WORLD = Grid(180_000, 360_000, Affine(0.001, 0, -180, 0, -0.001, 90), _LON_LAT)
+
+
+def hectares_outside(shapes: np.ndarray, crs: CRS | None, outline: shapely.Geometry, grid: Grid) -> float:
+    """The area of ``shapes``, which are in ``crs``, beyond ``grid``; NaN if the grid has no CRS.
+
+    ``outline`` is their union in the grid's columns and rows, and may have lost what lies far away.
+    """
+    frame = shapely.box(0, 0, grid.width, grid.height)
+    inside = shapely.intersection(outline, frame)
+    if not is_located(grid):
+        return np.nan
+    pixel = pixel_areas(grid, Tile(0, 0, 2, 2))
+    assert pixel is not None
+    if not can_project(grid.crs, _LON_LAT):  # a site's own flat coordinates
+        return (outline.area - inside.area) * pixel.item() / M2_PER_HA
+    whole = _ground_area(shapes, crs)
+    part = _ground_area(np.array([transformed(inside, grid.transform)]), grid.crs)
+    if outline.area - inside.area < 0.5 and whole < 1.01 * part:
+        return 0
+    # Where pixels count at face value, so does this, and the two add up to the area that a GIS shows.
+    scale = inside.area * pixel.item() / part if pixel.size == 1 and part else 1
+    return max(whole - part, 0) * scale / M2_PER_HA
+
+
+def _ground_area(shapes: np.ndarray, crs: CRS | None) -> float:
+    """The m2 of the union of ``shapes``."""
+    union = shapely.union_all(project_shapes(shapes, crs, _WORLD))
+    return project_vertices(shapely.segmentize([union], 0.05), _LON_LAT, _EQUAL_AREA, 0)[0].area
