@@ -16,6 +16,7 @@ from rsclass.accuracy.wording import percent, span
 from rsclass.config.comparison import CompareJob
 from rsclass.errors import InputError
 from rsclass.features import Recipe
+from rsclass.inputs import tracking_inputs
 from rsclass.io.outputs import staged_folder
 from rsclass.io.tables import write_csv
 from rsclass.learning.dataset import ClassWeight, Dataset
@@ -112,6 +113,7 @@ class Comparison:
         )
 
 
+@tracking_inputs()
 def compare(
     scene: Any = None, labels: Any = None, output: Any = None, *, config: Any = None, **options: Any
 ) -> Comparison:

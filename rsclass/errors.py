@@ -1,8 +1,13 @@
 """The errors that a user can cause and mend."""
 
+from rsclass.source_names import strip_credentials_in
+
 
 class RsclassError(Exception):
     """The root of rsclass's errors. The message says what is wrong, in which file, and what to do."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(strip_credentials_in(message))  # here, so that no message can forget it
 
 
 class InputError(RsclassError, ValueError):

@@ -12,6 +12,7 @@ import numpy as np
 
 from rsclass.cluster import Cluster, connected
 from rsclass.config.mapping import ClassifyOptions, MapOptions
+from rsclass.io.earlier_results import LAYERS
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.maps import layer_writer, map_writer
 from rsclass.io.outputs import check_output, staged
@@ -27,7 +28,6 @@ from rsclass.tiling import Tile, Tiling
 
 log = logging.getLogger(__name__)
 
-LAYERS = ("confidence", "novelty")
 TASK_TILES = 16  # at most; a cluster takes about as long to hand out a task as a worker to map one tile
 
 
@@ -102,15 +102,16 @@ def map_scene(
     with ExitStack() as stack:
         beside = [path.name for path in paths.values()]
         target = stack.enter_context(staged(output, overwrite, inputs, beside)) if beside else output
+        layers = {
+            name: stack.enter_context(layer_writer(path, scene.grid, name, tags=tags, threads=threads))
+            for name, path in layer_paths(target, options).items()
+        }
+        # Entered last, the map is finished first: it would take finished layers for an earlier map's.
         writer = stack.enter_context(
             map_writer(
                 target, scene.grid, labellers.legend, overwrite, inputs, {**about, **(tags or {})}, threads
             )
         )
-        layers = {
-            name: stack.enter_context(layer_writer(path, scene.grid, name, tags=tags, threads=threads))
-            for name, path in layer_paths(target, options).items()
-        }
         mapper = TileMapper(scene, labellers(scene), options)
         tiling = mapper.tiling()
         log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)

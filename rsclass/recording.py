@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rsclass.source_names import strip_credentials_in
+
 
 @contextmanager
 def recorded_warnings(own_thread: bool = False, quiet: bool = False) -> Iterator[list[str]]:
@@ -19,7 +21,7 @@ def recorded_warnings(own_thread: bool = False, quiet: bool = False) -> Iterator
     class Recorder(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if record.thread == thread or not own_thread:
-                messages.append(record.getMessage())
+                messages.append(strip_credentials_in(record.getMessage()))
             if unheard and logging.lastResort:
                 logging.lastResort.handle(record)
 

@@ -1,6 +1,9 @@
 """A job's settings: from Python's arguments, and into the files that record a run."""
 
 import os
+import re
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,8 +11,11 @@ from rsclass import __version__
 from rsclass.config.files import configured, with_paths, write_config
 from rsclass.config.labels import LabelledScenes
 from rsclass.config.training import TrainJob
-from rsclass.io.gdal import is_dataset, is_remote, shown
+from rsclass.inputs import current_inputs
+from rsclass.io.earlier_results import SETTINGS_HEADING
+from rsclass.io.gdal import is_dataset, shown
 from rsclass.model import Parameters
+from rsclass.source_names import convert_path
 
 Job = TypeVar("Job", bound=TrainJob)
 
@@ -38,14 +44,30 @@ def shown_settings(job: TrainJob) -> dict[str, Any]:
 
 def write_settings(path: Path, job: TrainJob, parameters: Parameters) -> None:
     """Write the config that repeats a run."""
-    comment = f"The settings of a run by rsclass {__version__}.\n"
+    comment = f"{SETTINGS_HEADING} {__version__}.\n"
     comment += "To repeat it: rsclass run --config run.toml -o FOLDER"
     if parameters.tuned:
         chosen = " and ".join(f"{name} = {getattr(parameters, name):g}" for name in parameters.tuned)
         comment += (
             f"\nTuning chose {chosen}, and will again. Setting that here would flatter the held-out figure."
         )
-    write_config(path, with_paths(_values(job), type(job), _lasting) | {"output": "."}, comment)
+    values = with_paths(_values(job), type(job), lambda source: _portable(source, Path(job.output)))
+    write_config(path, values | {"output": "."}, comment)
+
+
+def allow_replacing_settings(job: TrainJob) -> None:
+    """Let a run that is repeated in place replace the run.toml that it was read from.
+
+    Unless someone has added comments to it, or options of other commands, which the new one would lack.
+    """
+    names = current_inputs().names
+    with suppress(OSError, ValueError, TypeError):
+        path = Path(job.output) / "run.toml"
+        heading, _, body = path.read_text(encoding="utf-8-sig").partition("\n\n")
+        commented = re.search(r"""(?m)^(?:[^#"'\n]|"(?:[^"\\]|\\.)*"|'[^']*')*#""", body)
+        known = tomllib.loads(body).keys() <= type(job).model_fields.keys()
+        if heading.startswith(f"# {SETTINGS_HEADING}") and known and not commented:
+            names -= {name for name in names if os.path.exists(name) and path.samefile(name)}
 
 
 def _values(job: TrainJob) -> dict[str, Any]:
@@ -54,8 +76,23 @@ def _values(job: TrainJob) -> dict[str, Any]:
     return values | {"scenes": [entry.part(type(entry)) for entry in job.scenes]}
 
 
-def _lasting(source: Any) -> str:
-    """A source as it can be found from any folder, without credentials."""
-    source = source.name if is_dataset(source) else source
-    local = isinstance(source, str | os.PathLike) and not is_remote(source) and os.path.exists(source)
-    return os.path.abspath(source) if local else shown(source)
+def _portable(source: Any, output: Path) -> str:
+    """A source as the config in the folder ``output`` names it, without credentials.
+
+    A file of the project is named relative to ``output``, so that the project can be moved as a whole. One
+    that was given by its full path, and lies outside the working directory and the output's parent, is not.
+    """
+    folder = output.resolve()
+    projects = {Path.cwd(), folder.parent} & {*folder.parents[:-1]}  # the root holds more than a project
+
+    def relative(name: str) -> str:
+        given, path = Path(name), Path(os.path.abspath(name))
+        if not any(project in path.parents for project in projects):  # links within the project stay links
+            path = given.parent.resolve() / given.name
+        inside = any(project in path.parents for project in projects)
+        if (inside or not given.is_absolute() or ".." in given.parts) and path.anchor == folder.anchor:
+            return Path(os.path.relpath(path, folder)).as_posix()
+        return name if given.is_absolute() else str(path)
+
+    named = is_dataset(source) or isinstance(source, str | os.PathLike)
+    return convert_path(shown(source), relative) if named else shown(source)

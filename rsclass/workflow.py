@@ -15,18 +15,20 @@ from rsclass.config.assessment import AssessOptions, ReferenceOptions
 from rsclass.config.training import TrainJob
 from rsclass.config.workflow import RunJob
 from rsclass.errors import InputError
+from rsclass.inputs import tracking_inputs
+from rsclass.io.earlier_results import LAYERS
 from rsclass.io.extraction import extract_scenes
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.maps import open_map
 from rsclass.io.outputs import check_output, staged_folder
 from rsclass.io.tables import write_legend
-from rsclass.mapping import LAYERS, write_map
+from rsclass.mapping import write_map
 from rsclass.model import Model
 from rsclass.probing import at_pixels
 from rsclass.recording import recorded_warnings
 from rsclass.report import client, diagnostics
 from rsclass.samples import Samples
-from rsclass.settings import job_inputs, parse_job, shown_settings, write_settings
+from rsclass.settings import allow_replacing_settings, job_inputs, parse_job, shown_settings, write_settings
 from rsclass.tile_mapper import ModelLabeller, TileMapper, map_legend
 from rsclass.training import Training, train_and_validate
 
@@ -50,6 +52,7 @@ class Run:
     __repr__ = __str__
 
 
+@tracking_inputs()
 def run(
     scene: Any = None, labels: Any = None, output: Any = None, *, config: Any = None, **options: Any
 ) -> Run:
@@ -72,16 +75,18 @@ def run(
     return run_job(parse_job(RunJob, config, scene, labels, output, options))
 
 
+@tracking_inputs()
 def train_to_file(job: TrainJob) -> Model:
     check_output(job.output, job.overwrite, job_inputs(job))
     with job_samples(job) as samples:
-        check_output(job.output, job.overwrite, [scene.files for scene in samples.scenes])
+        check_output(job.output, job.overwrite)  # again, now that the files behind the sources are known
         model = train_and_validate(samples, job).model
     model.save(job.output, job.overwrite)
     return model
 
 
 def run_job(job: RunJob) -> Run:
+    allow_replacing_settings(job)
     with (
         staged_folder(job.output, FILES, job.overwrite, job_inputs(job)) as folder,
         recorded_warnings() as warnings,

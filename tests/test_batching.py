@@ -30,7 +30,7 @@ def scene_at(path, values, **profile):
 
 
 def rows_of(folder):
-    with open(Path(folder) / "summary.csv", newline="", encoding="utf-8") as file:
+    with open(Path(folder) / "summary.csv", newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

@@ -69,7 +69,7 @@ def test_the_command_prints_a_table_and_writes_it_with_a_plot(cli, striped, tmp_
     assert "agreement on held-out polygons" in result.stdout
     assert "$a^^b$" in result.stdout
 
-    with open(tmp_path / "out" / "comparison.csv", encoding="utf-8") as file:
+    with open(tmp_path / "out" / "comparison.csv", encoding="utf-8-sig") as file:
         table = list(csv.DictReader(file))
     assert [row["method"] for row in table] == ["full SVM", "pca", "pca", "pca"]
     printed = next(line for line in result.stdout.splitlines() if "pca, no repair" in line)

@@ -65,7 +65,7 @@ def test_the_walkthrough_ends_with_areas_and_their_intervals(follow):
 def test_the_district_is_mapped_and_its_zones_add_up(follow):
     follow("district.md")
     assert accuracy("checked")["overall_accuracy"] > 0.8
-    with open("hectares.csv", encoding="utf-8") as file:
+    with open("hectares.csv", encoding="utf-8-sig") as file:
         header, *rows = csv.reader(file)
     column = next(i for i, name in enumerate(header) if "mapped area" in name.lower())
     with rasterio.open("district.tif") as district:

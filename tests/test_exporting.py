@@ -29,7 +29,7 @@ def map_path(tmp_path):
 
 
 def table(path):
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson"])

@@ -17,6 +17,7 @@ from rsclass.config.files import with_paths
 from rsclass.config.mapping import ClassifyOptions
 from rsclass.config.scenes import SceneOptions
 from rsclass.errors import OutputError
+from rsclass.inputs import note_input
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.outputs import check_folder, staged
 from rsclass.io.versions import uncached
@@ -57,6 +58,7 @@ def batch(scenes: Any, model: Any, output: str | os.PathLike[str], **options: An
         connected(settings) as cluster,
         closing(_outcomes(maker, entries, cluster, temporary)) as outcomes,
     ):
+        note_input(*(entry.source for entry in entries))  # one scene's map must not replace a later scene
         for outcome in track(outcomes, "Scenes", len(entries)):
             found[outcome.map] = outcome
             if outcome.status == "failed":

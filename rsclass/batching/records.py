@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from rsclass.errors import InputError
+from rsclass.inputs import untracked
 from rsclass.io.gdal import open_raster
 from rsclass.io.versions import digest
 
@@ -64,7 +65,7 @@ def state_of(path: Path, map_name: str, record: Record | None) -> State:
         if written.head.startswith(_head(path)):
             return "cut" if size < written.size else "edited"
     try:
-        with open_raster(path) as dataset:
+        with untracked(), open_raster(path) as dataset:
             return "edited" if dataset.tags().get(TAG) == map_name else "foreign"
     except InputError:
         return "foreign"

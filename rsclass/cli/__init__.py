@@ -9,6 +9,7 @@ import click
 
 from rsclass import __version__
 from rsclass.cli.stopping import stoppable
+from rsclass.source_names import strip_credentials_in
 
 # Each is the function of that name in the module of that name, imported only when it is asked for.
 COMMANDS = {
@@ -36,6 +37,15 @@ class _Commands(click.Group):
                 return super().__call__(*arguments, **settings)
         finally:
             gc.freeze()
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:  # it quotes the words that it did not expect
+            message = error.format_message()
+            if message != strip_credentials_in(message):
+                raise click.UsageError(strip_credentials_in(message), error.ctx) from None
+            raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -1,5 +1,6 @@
 """Progress, warnings and errors on stderr."""
 
+import io
 import logging
 import sys
 import time
@@ -11,6 +12,7 @@ import click
 
 from rsclass import progress
 from rsclass.errors import RsclassError
+from rsclass.source_names import strip_credentials_in
 from rsclass.tidying import tidied
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ LINE_INTERVAL = 5.0  # seconds between lines where stderr is a log rather than a
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        print(prefix + strip_credentials_in(record.getMessage()), file=sys.stderr)
 
 
 class _Steps:
@@ -82,6 +84,8 @@ class _Steps:
 @contextmanager
 def reporting(quiet: bool, verbose: bool) -> Iterator[None]:
     """Show the library's messages and progress, and turn a user's mistake into one line and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack the letters of a class name
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger, handler, steps = logging.getLogger("rsclass"), _Messages(), _Steps()
     level = logger.level
     logger.addHandler(handler)

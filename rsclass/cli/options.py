@@ -7,6 +7,19 @@ import click
 from pydantic.fields import FieldInfo
 
 from rsclass.config.base import IsPath, Options
+from rsclass.inputs import tracking_inputs
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse a repeated option of which click would keep only the last value."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for param in given:
+            if isinstance(param, click.Option) and given.count(param) > 1 and not param.multiple:
+                names = " / ".join(param.opts + param.secondary_opts)
+                if param.secondary_opts or not param.is_flag:
+                    raise click.UsageError(f"{names} is given more than once. It takes one value.", ctx)
+        return super().parse_args(ctx, args)
 
 
 def command(options: type[Options], argument: str | None = None) -> Callable[[Callable], click.Command]:
@@ -20,7 +33,7 @@ def command(options: type[Options], argument: str | None = None) -> Callable[[Ca
             from rsclass.cli.console import reporting
             from rsclass.config.files import configured
 
-            with reporting(quiet, verbose):
+            with reporting(quiet, verbose), tracking_inputs():
                 given = {name: value for name, value in values.items() if value not in (None, ())}
                 function(configured(options, config, given))
 
@@ -33,7 +46,7 @@ def command(options: type[Options], argument: str | None = None) -> Callable[[Ca
             click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress."),
             click.Option(["-v", "--verbose"], is_flag=True, help="Say what each step does."),
         ]
-        return click.Command(function.__name__, callback=invoke, params=params, help=function.__doc__)
+        return _Command(function.__name__, callback=invoke, params=params, help=function.__doc__)
 
     return decorate
 

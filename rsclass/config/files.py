@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from rsclass.config.base import IsPath, Options, refuse_unknown
 from rsclass.config.labels import SceneEntry
 from rsclass.errors import InputError
+from rsclass.inputs import local_input
+from rsclass.source_names import convert_path
 
 Group = TypeVar("Group", bound=Options)
 
@@ -23,8 +25,9 @@ def configured(options: type[Group], config: Any, given: Mapping[str, Any]) -> G
 
 def read_config(path: str | os.PathLike[str], options: type[Options]) -> dict[str, Any]:
     """The values for ``options`` in a config file. Its paths are taken from the file's own folder."""
+    file = local_input(path)
     try:
-        stated = _normalised(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        stated = _normalised(tomllib.loads(file.read_text(encoding="utf-8-sig")))
         refuse_unknown(stated, _every_option())
     except OSError as error:
         raise InputError(f"The config {path} cannot be read: {error.strerror}.") from None
@@ -37,14 +40,21 @@ def read_config(path: str | os.PathLike[str], options: type[Options]) -> dict[st
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
+    def from_folder(name: str) -> str:
+        folder = os.path.dirname(path)
+        if name.startswith("..") and os.path.realpath(folder) != os.path.abspath(folder):
+            folder = os.path.realpath(folder)  # behind a link, not every library takes ".." the same way
+        return os.path.join(folder, os.path.expanduser(name))
+
     def located(source: Any) -> Any:
-        if not isinstance(source, str) or re.match(r"\w\w+://|/vsi", source):
+        if not isinstance(source, str):
             return source
         if re.search(r"[\x00-\x1f]", source):
             raise InputError(
                 f"{path}: the backslashes in {source!r} were read as escapes. Use single quotes."
             )
-        return os.path.join(os.path.dirname(path), os.path.expanduser(source))
+        plain = from_folder(source)  # a file's own name may have a colon
+        return plain if os.path.exists(plain) else convert_path(source, from_folder)
 
     return with_paths(
         {key: value for key, value in stated.items() if key in options.model_fields}, options, located

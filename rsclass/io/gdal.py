@@ -18,30 +18,35 @@ from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, Raster
 from rasterio.io import DatasetReader
 
 from rsclass.errors import InputError
+from rsclass.inputs import note_input, tracking_inputs
+from rsclass.source_names import is_url, strip_credentials, strip_credentials_in
 
 CACHE_BYTES = 64 * 2**20  # GDAL's own default is a twentieth of the machine's memory
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
+HTTP_SETTINGS = {
+    "GDAL_HTTP_CONNECTTIMEOUT": 20,
+    "GDAL_HTTP_LOW_SPEED_TIME": 60,
+    "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
+    "GDAL_HTTP_MAX_RETRY": 3,
+    "GDAL_HTTP_RETRY_DELAY": 0.5,  # seconds, and about twice as long each time
+    "GDAL_HTTP_RETRY_CODES": "0,408,429,500,502,503,504",  # 0 is no answer at all
+}
 
-_REMOTE = re.compile(
-    r"(^|[/+:\"])(https?|ftp|s3|gs|az|oss):[/\\]|/vsi(curl|s3|gs|az|adls|oss|swift|webhdfs)[/?_]", re.I
-)
-# A password may be typed with any character unescaped. A port number is not one.
-_USER = re.compile(r"(\w:[/\\]+)(?:[^/\\?:]*:(?!\d+[/\\])(?:[^?]*@|[^@]*@)|[^/\\?]*@)")
 _DATASET_LOCK = threading.RLock()  # for callers' datasets, which several scenes may share
-_hushed = ContextVar("hushed", default=False)
+_held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
+_UNANSWERED = re.compile(r"HTTP response code on .*: (0|408|429|50[234])$")
+_unanswered: set[str] = set()  # GDAL takes the sidecars of these URLs for absent until the process ends
+
+
+def unset(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those of GDAL's ``settings`` that the user has not put in the environment."""
+    return {key: value for key, value in settings.items() if key not in os.environ}
 
 
 @contextmanager
 def gdal_settings() -> Iterator[None]:
-    """The settings that every job runs under. One that the user has put in the environment stands."""
-    settings = {
-        "GDAL_CACHEMAX": CACHE_BYTES,
-        "GDAL_HTTP_CONNECTTIMEOUT": 20,
-        "GDAL_HTTP_LOW_SPEED_TIME": 60,
-        "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
-    }
-    unset = {key: value for key, value in settings.items() if key not in os.environ}
-    with rasterio.Env(**unset), warnings.catch_warnings():
+    """The settings that every job runs under. The job's inputs are tracked from here at the latest."""
+    with rasterio.Env(**unset({"GDAL_CACHEMAX": CACHE_BYTES})), warnings.catch_warnings(), tracking_inputs():
         # Set for the whole job, because filters that are set and restored on several threads undo each other.
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         warnings.simplefilter("ignore", NodataShadowWarning)
@@ -56,9 +61,7 @@ def is_dataset(source: Any) -> bool:
 def is_remote(source: Any) -> bool:
     """Whether ``source`` is read over a network."""
     name = source.name if is_dataset(source) else source
-    return isinstance(name, str | os.PathLike) and bool(
-        _REMOTE.search(os.fsdecode(name).removeprefix("WarpedVRT("))
-    )
+    return isinstance(name, str | os.PathLike) and is_url(os.fsdecode(name))
 
 
 def shown(source: Any) -> str:
@@ -69,30 +72,33 @@ def shown(source: Any) -> str:
         return ", ".join(shown(item) for item in source)
     if not isinstance(source, str | os.PathLike):
         return f"the {type(source).__name__}"
-    name = os.fsdecode(source)
-    return re.split(r"[?#]", _USER.sub(r"\1", name))[0] if is_remote(name) else name
+    return strip_credentials(os.fsdecode(source))
 
 
 def redacted(text: str) -> str:
-    """A library's message, with each URL in it as `shown` gives it."""
-    return re.sub(r"""[^\s'"`]+""", lambda word: re.sub(r"\?.+", "", shown(word[0])), text)
+    """A library's message, without credentials. It may quote a URL's last part alone."""
+    return re.sub(r"""\?[^\s'"`]+""", "", strip_credentials_in(text))
 
 
 def _audible(record: logging.LogRecord) -> bool:
-    return not _hushed.get()
+    if (messages := _held_back.get()) is not None:
+        messages.append(record.getMessage())
+    return messages is None
 
 
 @contextmanager
-def _hushing() -> Iterator[None]:
-    """Drop what GDAL and rasterio log on this thread: they quote URLs, whole or in pieces."""
+def _over_network() -> Iterator[list[str]]:
+    """Apply `HTTP_SETTINGS` on this thread, and hold back what GDAL and rasterio log: they quote URLs."""
     for name in ("", "._base", "._env", "._err", "._io", ".env"):
         logging.getLogger("rasterio" + name).addFilter(_audible)
-    token = _hushed.set(True)
+    messages: list[str] = []
+    token = _held_back.set(messages)
     try:
-        with env_ctx_if_needed():  # outside an Env, GDAL writes straight to stderr
-            yield
+        # Outside an Env, GDAL writes straight to stderr.
+        with env_ctx_if_needed(), rasterio.Env(**unset(HTTP_SETTINGS)):
+            yield messages
     finally:
-        _hushed.reset(token)
+        _held_back.reset(token)
 
 
 def open_raster(source: Any, name: str | None = None) -> DatasetReader:
@@ -103,6 +109,7 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
     InputError
         Calling the source ``name``, or as `shown` does. For a URL, GDAL's own text is left out.
     """
+    note_input(source)
     if is_dataset(source):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -110,9 +117,15 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
     try:
         with ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning))
-            if is_remote(source):
-                stack.enter_context(_hushing())
-            return rasterio.open(source)
+            messages = stack.enter_context(_over_network()) if is_remote(source) else []
+            note_input(dataset := rasterio.open(source))
+            # GDAL goes on without a sidecar that it could not ask for, though that may hold the nodata.
+            if any(map(_UNANSWERED.search, messages)):
+                _unanswered.add(os.fspath(source))
+            if os.fspath(source) not in _unanswered:
+                return dataset
+            dataset.close()
+            reason = "cannot be read whole: the server failed on its sidecar files. Start again later."
     except (*GDAL_ERRORS, ValueError) as error:
         reason = _why_unopened(source, error)
     raise InputError(f"{name or shown(source)} {reason}")
@@ -144,6 +157,7 @@ class Raster:
         plain = type(source) is DatasetReader and not source.options
         if plain and os.path.isfile(source.name):
             source = source.name  # our own handles read in parallel, and outlive the caller's
+        note_input(source)
         self.name = shown(source)
         self.remote = is_remote(source)
         # Another process may have another working directory.
@@ -161,7 +175,7 @@ class Raster:
         """A handle that no other thread is using. GDAL's errors become ``InputError``."""
         with ExitStack() as stack:
             if self.remote:
-                stack.enter_context(_hushing())
+                stack.enter_context(_over_network())
             if is_dataset(self.source):
                 stack.enter_context(_DATASET_LOCK)
                 dataset = self.source

@@ -23,8 +23,11 @@ def from_text(cell: str) -> str:
 
 
 def write_csv(path: PathLike, rows: Iterable[Iterable[Any]]) -> None:
-    """Write ``rows``, the header first, as UTF-8; None is an empty cell. The caller stages ``path``."""
-    with open(path, "w", newline="", encoding="utf-8") as file:
+    """Write ``rows``, the header first, as UTF-8; None is an empty cell. The caller stages ``path``.
+
+    The file starts with a byte order mark, without which Excel garbles all but ASCII.
+    """
+    with open(path, "w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows(map(as_text, row) for row in rows)
 
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import rasterio
 
 from rsclass.io.gdal import is_remote, open_raster
-from rsclass.io.outputs import parts
+from rsclass.io.input_files import parts
 
 HASHED_BYTES = 2**24  # a larger file is told by its size and times, so that a rerun does not read an archive
 HTTP_TIMEOUT = 20  # seconds

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 from rsclass import __version__
 from rsclass.errors import InputError
 from rsclass.features import Recipe
+from rsclass.inputs import local_input
 from rsclass.io.outputs import staged
 from rsclass.learning.doubt import Confidence, Novelty
 from rsclass.learning.shift import LEVELS
@@ -103,7 +104,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     InputError
         If the file is missing, damaged, a pickle, over 1 GiB unpacked, or from a later rsclass.
     """
-    if not os.path.isfile(path):
+    if not os.path.isfile(local_input(path)):
         raise InputError(f"The model {path} does not exist. Check the path, or make one with rsclass train.")
     try:
         with zipfile.ZipFile(path) as archive:

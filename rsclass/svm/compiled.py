@@ -1,13 +1,19 @@
 """How functions are compiled: serial, without the GIL, on first use, and cached where that is possible."""
 
 import logging
+import pickle
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.serialize import dumps
+
+from rsclass.svm.lanes import BYTES
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +38,41 @@ class _Announcer(event.Listener):
 
 event.register("numba:compile", _Announcer())
 
+
+class _CheckedFile:
+    """numba's cache of one function, with a checksum: damaged machine code would crash, or be wrong."""
+
+    def __init__(self, file: IndexDataCacheFile) -> None:
+        self._file, self.flush = file, file.flush
+
+    def save(self, key: Any, data: Any) -> None:
+        content = dumps(data)
+        self._file.save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        """None if the entry is missing or damaged, and numba then compiles it."""
+        with suppress(Exception):  # a damaged pickle can raise anything
+            if (entry := self._file.load(key)) is None:
+                return None
+            checksum, content = entry
+            if checksum == zlib.crc32(content):
+                return pickle.loads(content)
+        self.flush()
+        return None
+
+
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable) -> Any:
     """Compile ``function`` with numba. Arithmetic stays IEEE: the error bounds rely on it."""
-    function.__qualname__ += f"_{_CHECKSUM:08x}"
-    try:
-        return njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return njit(function, **_OPTIONS)
+    function.__qualname__ += f"_{_CHECKSUM:08x}_{BYTES}"  # numba's key does not tell lane widths apart
+    dispatcher: Any = njit(function, **_OPTIONS)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        cache: Any = FunctionCache(function)
+        cache._cache_file = _CheckedFile(cache._cache_file)
+        dispatcher._cache = cache
+    return dispatcher
 
 
 def inlined(function: Callable) -> Any:

@@ -14,7 +14,8 @@ LOGIN = "ana:hunter2"
 class Ranges(BaseHTTPRequestHandler):
     """Serves the working directory, and lists the ranges that it sends in ranges.log.
 
-    The content of the file ``etag``, if any, is every ETag.
+    The content of the file ``etag``, if any, is every ETag. Each line of the file ``faults``, such as
+    ``GET scene.tif 503``, fails one request; the status 0 drops the connection.
     """
 
     login = ""
@@ -25,11 +26,23 @@ class Ranges(BaseHTTPRequestHandler):
     def do_GET(self):
         self.wfile.write(self.answer())
 
+    def fails(self, name):
+        faults = Path("faults").read_text().splitlines() if Path("faults").exists() else []
+        fault = next((line for line in faults if line.startswith(f"{self.command} {name} ")), None)
+        if fault:
+            faults.remove(fault)
+            Path("faults").write_text("\n".join(faults))
+            if status := int(fault.split()[2]):
+                self.send_error(status)
+        return bool(fault)
+
     def answer(self):
         if self.login and self.headers["Authorization"] != f"Basic {b64encode(self.login.encode()).decode()}":
             self.send_error(401)
             return b""
         path = Path(self.path.partition("?")[0].rpartition("/")[2])
+        if self.fails(path.name):
+            return b""
         if not path.is_file():
             self.send_error(404)
             return b""

@@ -114,3 +114,35 @@ def test_missing_and_damaged_files_are_told_apart(tmp_path):
     (tmp_path / "a.tif").write_bytes(b"II*\0")
     with pytest.raises(InputError, match="damaged"):
         open_raster(tmp_path / "a.tif")
+
+
+@pytest.fixture
+def nodata_after(url, tmp_path, monkeypatch):
+    """Read the URL on a thread while the server has these faults, and give the nodata of its sidecar."""
+    monkeypatch.setenv("GDAL_HTTP_RETRY_DELAY", "0.001")
+    band = '<PAMRasterBand band="1"><NoDataValue>5</NoDataValue></PAMRasterBand>'
+    (tmp_path / "scene.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+
+    def read(raster):
+        with raster.borrowed() as dataset:
+            assert (dataset.read(1) == VALUES[0]).all()
+            return dataset.nodata
+
+    def after(faults):
+        (tmp_path / "faults").write_text("\n".join(faults))
+        return next(thread_map(read, [Raster(url.partition("?")[0])], 2))
+
+    return after
+
+
+@pytest.mark.parametrize("status", [0, 429, 503])
+def test_a_passing_fault_of_the_server_is_retried(nodata_after, tmp_path, status):
+    names = ("scene.tif", "scene.tif.aux.xml")
+    assert nodata_after(f"{verb} {name} {status}" for verb in ("HEAD", "GET") for name in names) == 5
+    assert not (tmp_path / "faults").read_text()
+
+
+def test_a_sidecar_that_keeps_failing_is_not_passed_over(nodata_after):
+    for _ in range(2):
+        with pytest.raises(InputError, match="sidecar"):
+            nodata_after(["HEAD scene.tif.aux.xml 503"] * 99)

@@ -209,7 +209,7 @@ def test_a_raster_that_is_no_map_is_refused(tmp_path, values, cause):
 def test_a_csv_holds_no_formula_and_reads_back(tmp_path):
     texts = ["=1+1", "@x", "-a", " +b", "-5", "forêt", "'quoted"]
     write_csv(tmp_path / "t.csv", [[*texts, -2.5, None]])
-    (row,) = csv.reader((tmp_path / "t.csv").read_text("utf-8").splitlines())
+    (row,) = csv.reader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines())
     assert row == ["'=1+1", "'@x", "'-a", "' +b", "-5", "forêt", "'quoted", "-2.5", ""]
     assert [from_text(cell) for cell in row[:-2]] == texts
 

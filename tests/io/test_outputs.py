@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rsclass.errors import OutputError
+from rsclass.io.earlier_results import RECORD
 from rsclass.io.outputs import check_output, staged, staged_folder
 from tests.map_builders import blotches, write_map
 
@@ -110,7 +111,7 @@ def test_an_input_is_never_the_output_even_through_a_link(earlier, link):
             check_output(output, True, [None, (str(source),), object()])
     with (
         pytest.raises(OutputError, match="also an input"),
-        staged_folder(alias.parent, ["m*.tif"], True, [alias]),
+        staged_folder(alias.parent, ["map.tif"], True, [alias]),
     ):
         pass
 
@@ -146,15 +147,19 @@ def test_a_file_that_appears_meanwhile_is_not_overwritten(tmp_path):
 
 def test_a_folder_loses_stale_results_and_keeps_other_files(earlier):
     folder = earlier.parent
+    with staged_folder(folder, ["map*.tif"], True) as temporary:
+        write_map(temporary / "map_2.tif", [[0]])
     (folder / "notes.txt").write_text("mine")
     with staged_folder(folder, ["map*.tif", "a.csv"], True) as temporary:
         write_map(temporary / "map_1.tif", [[0]])
         with staged(temporary / "a.csv", False) as table:
             table.write_text("x")
-    assert contents(folder).keys() == {"notes.txt", "map_1.tif", "map_1.tif.aux.xml", "a.csv"}
+    assert contents(folder).keys() == {"notes.txt", "a.csv", RECORD} | {
+        name + end for name in ("map.tif", "map_1.tif") for end in ("", ".aux.xml")
+    }
 
 
-@pytest.mark.parametrize("failing", range(6))
+@pytest.mark.parametrize("failing", range(7))
 def test_a_failed_rename_restores_the_whole_earlier_set(earlier, monkeypatch, failing):
     (earlier.parent / "a.csv").write_text("old")
     before, replace, calls = contents(earlier.parent), os.replace, iter(range(99))

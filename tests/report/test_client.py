@@ -37,7 +37,7 @@ def page(open_page, folder):
 
 def test_accuracy_json_and_confusion_csv_hold_the_same_matrix(folder):
     record = json.loads((folder / "accuracy.json").read_text("utf-8"))
-    header, *rows = csv.reader((folder / "confusion.csv").read_text("utf-8").splitlines())
+    header, *rows = csv.reader((folder / "confusion.csv").read_text("utf-8-sig").splitlines())
     assert record["classes"] == NAMES
     assert record["matrix"][4] == [1, 0, 0, 0, 1]
     assert (record["overall_accuracy"], record["kappa"]) == pytest.approx((5 / 6, 23 / 29))

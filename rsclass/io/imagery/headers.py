@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from rsclass.errors import InputError
+from rsclass.inputs import local_input
 
 MAX_BYTES = 2**20  # real headers are under 100 kB
 FAST_MARK = b"PRODUCT ID ="
@@ -56,7 +57,7 @@ class Header:
 def read_header(path: Path, dialect: str, part: str = "") -> Header:
     """Read a header. ``part`` picks the component, in a header that describes several."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
+        with open(local_input(path), encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"The header {path} cannot be read: {error.strerror}.") from None

@@ -1,0 +1,59 @@
+"""The files on this machine that lie behind a job's sources."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rsclass.errors import InputError
+from rsclass.inputs import current_inputs
+from rsclass.io.gdal import open_raster
+from rsclass.source_names import convert_path
+
+_SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
+
+
+def parts(path: Path) -> list[Path]:
+    """The files that make up ``path``: itself and, for a shapefile, the rest of it."""
+    others = _SHAPEFILE[1:] if path.suffix.lower() == ".shp" else ()
+    return [path, *(path.with_suffix(suffix) for suffix in others)]
+
+
+def is_input(path: Path) -> bool:
+    """Whether the running job reads the existing file ``path``, under any name."""
+    inputs = current_inputs()
+    while inputs.names:
+        for file in _files_of(inputs.names.pop()):
+            if inputs.files.get(key := _identity(file)) != file:
+                inputs.files[key] = file
+                _note_sources(file)
+    found = inputs.files.get(_identity(path))
+    return found is not None and found.exists() and found.samefile(path)  # inodes are used again
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    stat = path.stat()
+    return stat.st_dev, stat.st_ino
+
+
+def _files_of(name: str) -> Iterator[Path]:
+    """The file that holds ``name``, which may lie in an archive, and the other parts of a shapefile."""
+    paths: list[Path] = []
+
+    def collect(path: str) -> str:
+        paths.append(Path(path))
+        return path
+
+    convert_path(name, collect)
+    for path in paths:
+        files = [path, *path.parents]
+        if path.suffix.lower() in _SHAPEFILE:
+            files += [path.with_suffix(end) for suffix in _SHAPEFILE for end in (suffix, suffix.upper())]
+        yield from (file.resolve() for file in files if os.path.isfile(file))
+
+
+def _note_sources(file: Path) -> None:
+    """GDAL lists a VRT's own sources when it is opened, but not theirs."""
+    if file.suffix.lower() == ".vrt":
+        with suppress(InputError):
+            open_raster(file).close()
