@@ -1,14 +1,23 @@
-"""What is said about a map: how it was made, and whether its scene has shifted."""
+"""What is said about a map: how it was made, and whether its scene is like the training samples."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from rsclass.config.mapping import MapOptions
+from rsclass.io.areas import M2_PER_HA, pixel_areas
 from rsclass.io.scene import Scene
 from rsclass.learning.shift import shifted_bands
+from rsclass.legend import Legend
 from rsclass.model import Model
 from rsclass.model.text import method
+from rsclass.tile_mapper import Probe
+from rsclass.tiling import Tile
+
+UNLIKE_NOVELTY = 2  # above 1 is novel, as 5% of the pixels of known classes are
+UNLIKE_SHARE = 0.03
+UNLIKE_PIXELS = 4000  # about this many are compared with the training samples
 
 
 def map_method(model: Any, options: MapOptions) -> str:
@@ -44,3 +53,40 @@ def shift_warning(model: Model, scene: Scene, pixels: np.ndarray) -> str | None:
         f"{'...' if len(bands) > 6 else '.'} The map may be wrong. Add training polygons on this scene, "
         "or use --calibrate on both."
     )
+
+
+def unlike_warning(
+    model: Model, scene: Scene, legend: Legend, probes: Sequence[Probe], valid_pixels: int
+) -> str | None:
+    """A warning if much of a map's ``valid_pixels`` is unlike all training samples, going by ``probes``."""
+    probes = [probe for probe in probes if len(probe.features)]
+    if not probes:
+        return None
+    counts = np.array([len(probe.features) for probe in probes])
+    picked = np.random.default_rng(0).permutation(counts.sum())[:UNLIKE_PIXELS]
+    features = np.concatenate([probe.features for probe in probes])[picked]
+    unlike = model.novelty(features, np.arange(len(picked)), model.frame) > UNLIKE_NOVELTY
+    weights = np.repeat([probe.valid_pixels for probe in probes] / counts, counts)[picked]
+    share = np.average(unlike, weights=weights)
+    if share < UNLIKE_SHARE:
+        return None
+    amounts, unit = weights * valid_pixels / weights.sum(), "pixels"
+    centres = [Tile(p.tile.row + p.tile.height // 2, p.tile.col + p.tile.width // 2, 1, 1) for p in probes]
+    if pixel_areas(scene.grid, centres[0]) is not None:
+        areas = np.ravel([pixel_areas(scene.grid, centre) for centre in centres])
+        amounts, unit = amounts * np.repeat(areas, counts)[picked] / M2_PER_HA, "ha"
+    positions = np.concatenate([probe.positions for probe in probes])[picked]
+    by_class = np.bincount(positions[unlike], amounts[unlike])
+    largest = [k for k in np.argsort(-by_class)[:3] if by_class[k] >= 0.02 * by_class.sum()]
+    classes = ", ".join(f"{legend.names[k]} ({_rounded(by_class[k])} {unit})" for k in largest)
+    return (
+        f"About {share:.0%} of {scene.info.name} ({_rounded(by_class.sum())} {unit}) is unlike all training "
+        f"samples, so no held-out accuracy holds there. It was mapped mostly as {classes}. Label it if it is "
+        "ground; if it is cloud or fill, remove it with --mask or --nodata. --novelty shows where it is."
+    )
+
+
+def _rounded(amount: float) -> str:
+    """To the three digits that a probe can give."""
+    rounded = float(f"{amount:.3g}")
+    return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:g}"

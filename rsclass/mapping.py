@@ -19,11 +19,11 @@ from rsclass.io.outputs import check_output, staged
 from rsclass.io.scene import Scene, open_scene
 from rsclass.labellers import Labellers
 from rsclass.legend import Legend
-from rsclass.map_wording import map_method, shift_warning
+from rsclass.map_wording import map_method, shift_warning, unlike_warning
 from rsclass.model import Model, load_model
 from rsclass.parallel import thread_map
 from rsclass.progress import track
-from rsclass.tile_mapper import SHIFT_PIXELS, MappedTile, TileMapper
+from rsclass.tile_mapper import SHIFT_PIXELS, MappedTile, Probe, TileMapper
 from rsclass.tiling import Tile, Tiling
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ class Classified:
     layers: dict[str, Path]
     legend: Legend
     shift: str | None  # the warning, if the scene is unlike the one that trained the model
+    unlike: str | None  # the warning, if much of the scene is unlike all training samples
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -63,7 +64,7 @@ def classify(scene: Any, model: Any, output: str | os.PathLike[str], **options: 
     labellers = Labellers(as_model(model), settings)
     with (
         gdal_settings(),
-        open_scene(scene, settings) as opened,
+        open_scene(scene, labellers.scene_options(settings)) as opened,
         labellers.matched(opened) as matched,
         connected(settings) as cluster,
     ):
@@ -116,27 +117,35 @@ def map_scene(
         tiling = mapper.tiling()
         log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)
         results = _on_cluster(mapper, tiling, cluster) if cluster else thread_map(mapper, tiling, threads)
-        pixels, every = [], len(tiling) // SHIFT_PIXELS + 1
+        probes, valid_pixels = [], 0
+        every = len(tiling) // SHIFT_PIXELS + 1
         for number, result in enumerate(
             track(stack.enter_context(closing(results)), "Classifying", len(tiling))
         ):
             writer.write(tiling[number], result.index)
             for name, layer in result.layers.items():
                 layers[name].write(tiling[number], layer)
+            valid_pixels += result.probe.valid_pixels
             if number % every == 0:
-                pixels.append(result.pixels)
-    shift = _warn(model, scene, np.concatenate(pixels), every == 1)
-    return Classified(output, paths, labellers.legend, shift)
+                probes.append(result.probe)
+    return Classified(output, paths, labellers.legend, *_warn(labellers, scene, probes, valid_pixels))
 
 
-def _warn(model: Any, scene: Scene, seen: np.ndarray, of_every_tile: bool) -> str | None:
-    """Log what the pixels ``seen`` show to be amiss, and give the warning of a shift."""
-    if not len(seen) and of_every_tile:
+def _warn(
+    labellers: Labellers, scene: Scene, probes: list[Probe], valid_pixels: int
+) -> tuple[str | None, str | None]:
+    """Log what the probes show to be amiss, and give the warnings of a shift and of unlike ground."""
+    model = labellers.model
+    if not valid_pixels:
         log.warning("%s has no valid pixel, so the map is all nodata.", scene.info.name)
-    shift = shift_warning(model, scene, seen) if isinstance(model, Model) else None
-    if shift:
-        log.warning("%s", shift)
-    return shift
+    if not isinstance(model, Model):
+        return None, None
+    bands = np.concatenate([probe.features[:, : len(model.recipe.bands)] for probe in probes])
+    shift = shift_warning(model, scene, bands)
+    unlike = unlike_warning(model, scene, labellers.legend, probes, valid_pixels)
+    for warning in filter(None, (shift, unlike)):
+        log.warning("%s", warning)
+    return shift, unlike
 
 
 def _on_cluster(mapper: TileMapper, tiling: Tiling, cluster: Cluster) -> Generator[MappedTile, None, None]:

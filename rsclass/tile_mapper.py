@@ -15,7 +15,7 @@ from rsclass.io.scene import Scene
 from rsclass.learning.doubt import SLACK
 from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, Legend
 from rsclass.model import Model
-from rsclass.probing import TILE_VALUES, read_features, thinned, tiling_for
+from rsclass.probing import TILE_VALUES, read_features, tiling_for
 from rsclass.svm.predict import Predictor
 from rsclass.tiling import Tile, Tiling
 
@@ -106,12 +106,32 @@ class EstimatorLabeller:
 
 
 @dataclass(frozen=True, eq=False)
+class Probe:
+    """A few of a tile's valid pixels: their features, and their positions in the map's legend."""
+
+    tile: Tile
+    features: np.ndarray
+    positions: np.ndarray
+    valid_pixels: int  # of the whole tile
+
+
+@dataclass(frozen=True, eq=False)
 class MappedTile:
-    """A tile's positions in the legend, its layers by name, and the bands of a few of its pixels."""
+    """A tile's positions in the legend, its layers by name, and a probe of its pixels."""
 
     index: np.ndarray
     layers: dict[str, np.ndarray]
-    pixels: np.ndarray
+    probe: Probe
+
+
+@dataclass(frozen=True, eq=False)
+class _Strip:
+    """Labelled rows before finishing, and the row, column and features of the pixels that are probed."""
+
+    index: np.ndarray
+    layers: dict[str, np.ndarray]
+    places: np.ndarray
+    features: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,9 +175,9 @@ class TileMapper:
         )
         inner = tile.within(outer)
         layers = {name: np.vstack([part.layers[name] for part in parts])[inner] for name in parts[0].layers}
-        return MappedTile(index[inner], layers, np.vstack([part.pixels for part in parts]))
+        return MappedTile(index[inner], layers, _probe(tile, index[inner], parts))
 
-    def _label(self, tile: Tile) -> MappedTile:
+    def _label(self, tile: Tile) -> _Strip:
         (height, width), recipe = self.scene.grid.shape, self.labeller.recipe
         X, valid = read_features(self.scene, recipe, tile)
         todo = np.flatnonzero(valid)
@@ -167,9 +187,18 @@ class TileMapper:
             index[missing] = NO_CLASS
             for layer in layers.values():
                 layer[missing] = np.nan
-        pixels = thinned(X, todo, height * width // SHIFT_PIXELS)[:, : len(recipe.bands)]
-        return MappedTile(
+        probed = todo[:: (height * width // SHIFT_PIXELS) | 1]  # an odd step does not keep to a few columns
+        return _Strip(
             index.reshape(tile.shape),
             {name: layer.reshape(tile.shape) for name, layer in layers.items()},
-            pixels,
+            np.column_stack([probed // tile.width + tile.row, probed % tile.width + tile.col]),
+            X[probed],
         )
+
+
+def _probe(tile: Tile, index: np.ndarray, strips: list[_Strip]) -> Probe:
+    """Of the pixels that were probed, those in the tile and not in its margin."""
+    places = np.vstack([strip.places for strip in strips]) - (tile.row, tile.col)
+    inside = ((places >= 0) & (places < tile.shape)).all(axis=1)
+    features = np.vstack([strip.features for strip in strips])[inside]
+    return Probe(tile, features, index[*places[inside].T], np.count_nonzero(index != NO_CLASS))

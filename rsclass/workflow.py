@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -98,10 +98,11 @@ def run_job(job: RunJob) -> Run:
         training.model.save(folder / "model.npz")
         names = ["map.tif", *(f"map_scene{number + 1}.tif" for number in range(1, len(samples.scenes)))]
         with ExitStack() as stack:
-            maps = [
-                stack.enter_context(open_map(write_map(scene, training.model, folder / name, job).path))
+            written = [
+                write_map(scene, training.model, folder / name, job)
                 for scene, name in zip(samples.scenes, names, strict=True)
             ]
+            maps = [stack.enter_context(open_map(each.path)) for each in written]
             if job.reference is None:
                 mapped = _held_out_map(samples, training, job)
                 result = assessment.held_out_assessment(
@@ -110,6 +111,8 @@ def run_job(job: RunJob) -> Run:
             else:
                 labels = [job.labels if entry.labels is None else entry.labels for entry in job.entries()]
                 result = assessment.assess_maps(maps, job.reference, _reference_options(job), samples, labels)
+            unlike = [each.unlike for each in written if each.unlike]
+            result = replace(result, cautions=(*unlike, *result.cautions))
             write_legend(folder / "legend.csv", maps[0].legend)
             client.write_assessment(folder, result, maps, samples.scenes, job)
         diagnostics.write_diagnostics(folder, samples, training, warnings, shown_settings(job))

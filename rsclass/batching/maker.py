@@ -78,7 +78,7 @@ class MapMaker:
         record = Record(
             scene=entry.label,
             fingerprint=fingerprint,
-            shift=made.shift,
+            shift=" ".join(filter(None, (made.shift, made.unlike))) or None,
             mapped_pixels=dict(zip(names, areas.pixels.tolist(), strict=True)),
             mapped_hectares=None if hectares is None else dict(zip(names, hectares.tolist(), strict=True)),
             files={file.name: Written.of(file) for file in (path, *made.layers.values())},

@@ -19,6 +19,7 @@ from rasterio.io import DatasetReader
 
 from rsclass.errors import InputError
 from rsclass.inputs import note_input, tracking_inputs
+from rsclass.io.raw_files import check_complete
 from rsclass.source_names import is_url, strip_credentials, strip_credentials_in
 
 CACHE_BYTES = 64 * 2**20  # GDAL's own default is a twentieth of the machine's memory
@@ -119,6 +120,8 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
             stack.enter_context(warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning))
             messages = stack.enter_context(_over_network()) if is_remote(source) else []
             note_input(dataset := rasterio.open(source))
+            if not is_remote(source):
+                check_complete(dataset, name or shown(source), open_raster)
             # GDAL goes on without a sidecar that it could not ask for, though that may hold the nodata.
             if any(map(_UNANSWERED.search, messages)):
                 _unanswered.add(os.fspath(source))

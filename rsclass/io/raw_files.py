@@ -36,6 +36,7 @@ def check_complete(dataset: DatasetReader, name: str, open_source: Callable[[str
     needed += dataset.height * dataset.width * sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
     held = sum(path.stat().st_size for path in files)
     if held < needed:
+        dataset.close()
         raise InputError(
             f"{name} is cut short: it has {held:,} of the {needed:,} bytes in its header. Fetch it again."
         )
