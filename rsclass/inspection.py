@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from rsclass.accuracy.separability import jeffries_matusita, verdict
 from rsclass.accuracy.summary import aligned
 from rsclass.accuracy.wording import decimal
-from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry
+from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry, scene_labels
 from rsclass.io.extraction import open_scenes, survey_scenes, training_fault
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.scene import Scene
@@ -113,7 +113,7 @@ def inspect(scene: Any, labels: Any = None, **options: Any) -> Inspection:
 def inspect_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOptions) -> Inspection:
     """`inspect` for one scene or several."""
     with gdal_settings():
-        if labels is None and all(entry.labels is None for entry in entries):
+        if not any(scene_labels(entries, labels)):
             return Inspection([_scene_facts(scene) for scene in open_scenes(entries, options)], {}, [], [])
         samples = survey_scenes(entries, labels, options)
         scenes = [_scene_facts(scene) for scene in samples.scenes]

@@ -77,9 +77,8 @@ def sample(map: Any, output: PathLike, **options: Any) -> Drawn:
         drawn = _draw(map_file, _allocation(areas, settings), areas, settings)
         rows, cols, classes = drawn[:, rng.permutation(drawn.shape[1])]
         with staged(output, settings.overwrite, map_file.files) as temporary:
-            strata = rng.permutation(len(map_file.legend))  # a stratum's name must not give its class away
-            write_sample(temporary, map_file.grid, (rows, cols), classes, strata, areas)
-    return Drawn(Path(output), map_file.legend, np.bincount(classes, minlength=len(strata)), areas)
+            write_sample(temporary, map_file.grid, (rows, cols), classes, areas)
+    return Drawn(Path(output), map_file.legend, np.bincount(classes, minlength=len(map_file.legend)), areas)
 
 
 def _sizes(areas: MappedAreas) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from rsclass import assessment
 from rsclass.accuracy.result import Assessment
 from rsclass.config.assessment import AssessOptions, ReferenceOptions
+from rsclass.config.labels import scene_labels
 from rsclass.config.training import TrainJob
 from rsclass.config.workflow import RunJob
 from rsclass.errors import InputError
@@ -64,7 +65,7 @@ def run(
         A raster (path, URL or open dataset), a list of band files, or a product folder. For several scenes,
         a list of mappings, as in `rsclass.extract_samples`.
     labels
-        Training polygons or points (a file or GeoDataFrame), or a label raster.
+        Training polygons or points (a file or GeoDataFrame), or a label raster. A list of them adds up.
     output
         The folder.
     config
@@ -109,7 +110,7 @@ def run_job(job: RunJob) -> Run:
                     samples, mapped, training.data.scored, maps, job.threads
                 )
             else:
-                labels = [job.labels if entry.labels is None else entry.labels for entry in job.entries()]
+                labels = scene_labels(job.entries(), job.labels)
                 result = assessment.assess_maps(maps, job.reference, _reference_options(job), samples, labels)
             unlike = [each.unlike for each in written if each.unlike]
             result = replace(result, cautions=(*unlike, *result.cautions))
@@ -148,7 +149,7 @@ def _check_reference(job: RunJob, samples: Samples) -> None:
 
 def _reference_options(job: RunJob) -> AssessOptions:
     """The training labels' field serves the reference too, if it has one of that name."""
-    shared = job.field and assessment.has_field(job.reference, job.reference_layer, job.field)
+    shared = job.field and assessment.shares_field(job.reference, job.reference_layer, job.field)
     own = {
         "field": job.reference_field or (job.field if shared else None),
         "layer": job.reference_layer,

@@ -6,6 +6,7 @@ from affine import Affine
 
 import rsclass
 from rsclass.errors import InputError, OutputError
+from rsclass.io.sample_points import stated_strata
 from tests.assessment.maps import STRIPES, pixels_of, write_map
 
 # 1,100 x 1,100 pixels span several tiles: 90% crop, 9% forest, 7 pixels of water, and nodata.
@@ -30,9 +31,13 @@ def test_points_are_distinct_shuffled_blank_and_do_not_give_their_class_away(une
     assert not frame.geometry.duplicated().any()
     assert np.count_nonzero(np.diff(classes)) > 50
     assert frame["reference"].isna().all()
-    assert set(frame["stratum"]) == set("ABC")
-    np.testing.assert_allclose(frame["stratum_ha"], np.bincount(INDEX[INDEX >= 0])[classes] / 100)
-    assert list(frame) == ["point", "reference", "stratum", "stratum_ha", "stratum_px", "geometry"]
+    assert list(frame) == ["point", "reference", "sample_key", "geometry"]
+    hectares = stated_strata(frame, "points")["stratum_ha"]
+    np.testing.assert_allclose(hectares, np.bincount(INDEX[INDEX >= 0])[classes] / 100)
+    # Neither sorting by the key nor any one of its letters sets a class apart.
+    assert np.count_nonzero(np.diff(classes[np.argsort(frame["sample_key"])])) > 50
+    letters = np.array([list(key) for key in frame["sample_key"][classes == 1]])
+    assert min(len(set(column)) for column in letters.T) > 15
 
 
 def test_points_spread_evenly_over_their_class(uneven, tmp_path):
@@ -69,7 +74,7 @@ def test_in_degrees_strata_have_ground_areas_and_points_follow_them(tmp_path):
     path = write_map(tmp_path / "map.tif", np.zeros((800, 100), int), ["ice"], crs=4326, transform=north)
     frame, earth = draw(path, tmp_path, count=2000), pyproj.Geod(ellps="WGS84")
     whole, south = (earth.polygon_area_perimeter([0, 1, 1, 0], [0, 0, top, top])[0] for top in (80, 40))
-    assert frame["stratum_ha"][0] == pytest.approx(whole / 10_000, rel=1e-3)
+    assert stated_strata(frame, "points")["stratum_ha"][0] == pytest.approx(whole / 10_000, rel=1e-3)
     assert np.mean(frame.geometry.y < 40) == pytest.approx(south / whole, abs=0.03)
 
 

@@ -22,6 +22,7 @@ def record(result: Assessment) -> dict[str, Any]:
     values = {
         "kind": result.kind,
         "method": wording.method(result),
+        "reference_field": result.reference_field,
         "classes": result.classes,
         "codes": result.legend.codes,
         "matrix": result.matrix,

@@ -30,8 +30,10 @@ class Assessment:
         What the map gives each class, not corrected for error. There are no hectares without a CRS.
     estimates, design
         For a probability sample: the area-adjusted figures, and how the points were drawn and weighted.
-    source
-        The name of the reference file.
+    source, reference_field
+        The name of the reference file, and the field that its classes were read from.
+    nodata_class
+        A class of the reference whose code is the map's nodata value.
     scenes
         The name and the confusion matrix of each scene, where there are several.
     unscored, foreign
@@ -51,6 +53,8 @@ class Assessment:
     estimates: Estimates | None = None
     design: str | None = None
     source: str | None = None
+    reference_field: str | None = None
+    nodata_class: str | None = None
     scenes: tuple[tuple[str, np.ndarray], ...] = ()
     unscored: tuple[str, ...] = ()
     foreign: tuple[str, ...] = ()

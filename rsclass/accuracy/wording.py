@@ -110,6 +110,13 @@ def method(result: Assessment) -> str:
     return f"{heading(result)}: {basis(result)}{held_out}.{units}"
 
 
+def field_taken(result: Assessment) -> list[str]:
+    """A sentence on where the reference's classes were read, or none."""
+    if result.reference_field is None:
+        return []
+    return [f"The reference classes are read from the field '{result.reference_field}'."]
+
+
 def left_out(result: Assessment) -> list[str]:
     """A sentence on what was not compared, or none."""
     parts = [
@@ -127,6 +134,8 @@ def remarks(result: Assessment) -> list[str]:
     def remark(index: int, name: str) -> str:
         if name in result.unscored:
             return "too few polygons to hold one out"
+        if name == result.nodata_class:
+            return "its code is the map's nodata value"
         if name == UNCLASSIFIED:
             return "too doubtful to label; counts as wrong"
         said = {
@@ -143,6 +152,12 @@ def remarks(result: Assessment) -> list[str]:
 def warnings(result: Assessment) -> list[str]:
     """What the analyst should know or mend."""
     found = list(result.cautions)
+    if result.nodata_class:
+        found.append(
+            f"The reference's class '{result.nodata_class}' has the code that the map uses for nodata, so "
+            "the map can never be right about it. If the map has that class, give the map another nodata "
+            "value. If the code means 'not labelled', leave it out with --recode."
+        )
     if result.foreign:
         found.append(
             f"The reference has {listed(result.foreign)}, which the map's legend lacks, so that counts as "
@@ -174,7 +189,8 @@ def warnings(result: Assessment) -> list[str]:
 
 def _rarely_found(result: Assessment) -> dict[str, float]:
     shares = zip(result.classes, result.figures.producers, strict=True)
-    return {name: share for name, share in shares if share < RARELY_FOUND and name not in result.foreign}
+    unmapped = (*result.foreign, result.nodata_class)
+    return {name: share for name, share in shares if share < RARELY_FOUND and name not in unmapped}
 
 
 def _narrow(result: Assessment) -> list[str]:

@@ -2,6 +2,6 @@
 
 from rsclass.accuracy.result import Assessment
 from rsclass.assessment.held_out import held_out_assessment
-from rsclass.assessment.reference import assess, assess_maps, has_field, open_reference
+from rsclass.assessment.reference import assess, assess_maps, open_reference, shares_field
 
-__all__ = ["Assessment", "assess", "assess_maps", "has_field", "held_out_assessment", "open_reference"]
+__all__ = ["Assessment", "assess", "assess_maps", "held_out_assessment", "open_reference", "shares_field"]

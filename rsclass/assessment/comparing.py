@@ -1,6 +1,8 @@
 """Count a reference's pixels against a map's, leaving out those that trained the model."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,11 +10,12 @@ import numpy as np
 
 from rsclass.accuracy.matrix import Tally
 from rsclass.assessment.joining import Joined
+from rsclass.errors import InputError
 from rsclass.io.grid import Grid
 from rsclass.io.groups import part_groups
 from rsclass.io.labelling.label_rasters import PlacedRaster
 from rsclass.io.labelling.rasterising import UNLABELLED
-from rsclass.io.labels import Labels, open_labels
+from rsclass.io.labels import Labels, NoClassesError, open_labels
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.io.pixels import LabelledPixels, Placed, labelled_pixels, place
 from rsclass.io.reference_points import OUTSIDE, values_at
@@ -37,20 +40,32 @@ class TrainingGround:
 
     The labels count and not only the samples, since a pixel that the cap on samples passed over is still
     a near copy of its neighbours. Samples remember polygons, but of a label raster only boxes around
-    themselves, so a raster is read again from ``source``.
+    themselves, so a raster is read again from ``sources``.
     """
 
-    def __init__(self, samples: Samples, scene: int, grid: Grid, source: Any = None) -> None:
-        if is_raster(source):
-            labels = open_labels(source, zero_is_class=0 in samples.legend.codes)
-        else:
-            classes = np.zeros(len(samples.outlines), int)
-            labels = Labels("the training labels", samples.legend, (), classes, samples.outlines)
-        self._placed, own = place(labels, grid), samples.scene == scene
+    def __init__(self, samples: Samples, scene: int, grid: Grid, sources: Sequence[Any] = ()) -> None:
+        files, outlines = [], samples.outlines
+        for source in filter(is_raster, sources):
+            with suppress(NoClassesError):
+                files.append(open_labels(source, codes=samples.legend.codes))
+        if files:
+            names = [file.name for file in files]
+            outlines = outlines[~outlines["file"].isin(names)] if "file" in outlines else outlines[:0]
+        if len(outlines):
+            files.append(
+                Labels("the training labels", samples.legend, (), np.zeros(len(outlines), int), outlines)
+            )
+        self._placed = []
+        for file in files:
+            with suppress(InputError):  # one of several files need not reach this scene
+                self._placed.append(place(file, grid))
+        own = samples.scene == scene
         self._rows, self._cols = samples.row[own], samples.col[own]
 
     def read(self, tile: Tile) -> np.ndarray:
-        covered = self._placed.burn(tile)[0] != UNLABELLED
+        covered = np.zeros(tile.shape, bool)
+        for placed in self._placed:
+            covered |= placed.burn(tile)[0] != UNLABELLED
         rows, cols = self._rows - tile.row, self._cols - tile.col
         inside = (rows >= 0) & (rows < tile.height) & (cols >= 0) & (cols < tile.width)
         covered[rows[inside], cols[inside]] = True

@@ -9,7 +9,7 @@ import numpy as np
 
 from rsclass.errors import InputError
 from rsclass.io.csv_input import read_table
-from rsclass.io.labelling.class_names import Described, class_value
+from rsclass.io.labelling.class_names import Described, class_key, class_value
 from rsclass.io.labels import Labels
 from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, LandClass, Legend
 from rsclass.palette import default_colors
@@ -22,12 +22,15 @@ Value = int | str | None
 class Joined:
     """``labels`` in the legend of both sides, and the position in it of each class of the map.
 
-    ``assumed`` has the map's name for each number that the reference gives without one.
+    ``assumed`` has the map's name for each number that the reference gives without one. ``unused``
+    are the classes that the recoding renames and the reference lacks. ``codes`` are the reference's own.
     """
 
     labels: Labels
     of_map: np.ndarray
     assumed: dict[int | None, str]
+    unused: tuple[str, ...]
+    codes: set[int | None]
 
     @property
     def foreign(self) -> tuple[str, ...]:
@@ -41,9 +44,11 @@ class Joined:
         return spread
 
 
-def join(labels: Labels, legend: Legend, recode: Any = None, training: Legend | None = None) -> Joined:
-    """Join ``labels`` with a map's ``legend``. ``training`` holds the classes that were merged into it."""
-    table = read_recoding(recode)
+def join(labels: Labels, legend: Legend, table: dict[str, Value], training: Legend | None = None) -> Joined:
+    """Join ``labels`` with a map's ``legend``, after the recoding ``table``.
+
+    ``training`` holds the classes that were merged into the legend.
+    """
     found = [_recoded(entry, table) for entry in labels.found]
     matches = [_match(entry, legend, training) if entry else None for entry in found]
     if not any(matches):
@@ -66,9 +71,13 @@ def join(labels: Labels, legend: Legend, recode: Any = None, training: Legend | 
     }
     if assumed and not table:
         _refuse_contradiction(labels, matches, legend, training)
-    positions = [both.classes.index(m or added[_key(e.title)]) if e else -1 for e, m in pairs]
+    positions = [both.classes.index(m or added[class_key(e.title)]) if e else -1 for e, m in pairs]
     of_map = np.array([both.classes.index(entry) for entry in legend])
-    return Joined(labels.recoded(both, positions), of_map, assumed)
+    used = {_recoding_row(entry, table) for entry in labels.found}
+    unused = tuple(key for key in table if key not in used)
+    return Joined(
+        labels.recoded(both, positions), of_map, assumed, unused, {entry.code for entry in found if entry}
+    )
 
 
 def read_recoding(source: Any) -> dict[str, Value]:
@@ -83,18 +92,18 @@ def read_recoding(source: Any) -> dict[str, Value]:
         name, rows = table.name, list(zip(table.column(old), table.column(new), strict=True))
     recoding: dict[str, Value] = {}
     for before, after in rows:
-        if _key(recoding.setdefault(_key(before), class_value(after))) != _key(after):
+        value = class_value(after)
+        if class_key(recoding.setdefault(class_key(before), value)) != class_key(value):
             raise InputError(f"{name} turns '{before}' into two different classes. Keep one of them.")
     return recoding
 
 
-def _key(value: Any) -> str:
-    tidy = class_value(value)
-    return "" if tidy is None else str(tidy).casefold()
+def _recoding_row(entry: Described, table: dict[str, Value]) -> str | None:
+    return next((key for key in (class_key(entry.name), class_key(entry.code)) if key and key in table), None)
 
 
 def _recoded(entry: Described, table: dict[str, Value]) -> Described | None:
-    key = next((key for key in (_key(entry.name), _key(entry.code)) if key and key in table), None)
+    key = _recoding_row(entry, table)
     if key is None:
         return entry
     value = table[key]
@@ -105,10 +114,10 @@ def _recoded(entry: Described, table: dict[str, Value]) -> Described | None:
 
 def _match(entry: Described, legend: Legend, training: Legend | None) -> LandClass | None:
     """The map's class of that name or, where one side has no name for it, of that code."""
-    by_name = {_key(each.name): each for each in legend}
-    members = [(each, by_name.get(_key(each.map_class))) for each in training or () if each.map_class]
+    by_name = {class_key(each.name): each for each in legend}
+    members = [(each, by_name.get(class_key(each.map_class))) for each in training or () if each.map_class]
     known = [*((each, each) for each in legend), *members]
-    named = (target for each, target in known if _key(each.name) == _key(entry.title))
+    named = (target for each, target in known if class_key(each.name) == class_key(entry.title))
     coded = (
         target
         for each, target in known
@@ -121,15 +130,9 @@ def _refuse_contradiction(
     labels: Labels, matches: Sequence[LandClass | None], legend: Legend, training: Legend | None
 ) -> None:
     """A field that gives each of the reference's codes a name of its own shows what they mean."""
-    if labels.frame is None:
-        return
-    rows, classes = labels.frame[labels.usable], labels.classes[labels.usable]
-    for field in rows.columns.drop(rows.geometry.name):
-        pairs = set(zip(classes, rows[field].astype(str), strict=True))
-        if not len(pairs) == len(set(classes)) == len({name for _, name in pairs}):
-            continue
-        for position, text in sorted(pairs):
-            name, by_code = class_value(text), matches[position]
+    for field, names in labels.parallel_fields().items():
+        for position, name in names.items():
+            by_code = matches[position]
             by_name = _match(Described(name=name), legend, training) if isinstance(name, str) else None
             if by_name and by_code and by_name != by_code:
                 raise InputError(
@@ -140,10 +143,10 @@ def _refuse_contradiction(
 
 def _added(entries: Sequence[Described], legend: Legend) -> dict[str, LandClass]:
     """Classes for what only the reference has. A number keeps its value as its code, where that is free."""
-    distinct = {_key(entry.title): entry for entry in entries}
+    distinct = {class_key(entry.title): entry for entry in entries}
     colors = default_colors([entry.title for entry in distinct.values()], legend.colors)
     # Names were numbered in sorted order, so one that lost its pixels in training left a gap to go back to.
-    mapped = {_key(each.name): each.code for each in legend if each.name != UNCLASSIFIED}
+    mapped = {class_key(each.name): each.code for each in legend if each.name != UNCLASSIFIED}
     ranks = {key: rank for rank, key in enumerate(sorted({*mapped, *distinct}), 1)}
     gaps = ranks if mapped.items() <= ranks.items() and all(entry.code is None for entry in entries) else {}
     codes = [gaps.get(key, entry.code) for key, entry in distinct.items()]

@@ -12,23 +12,28 @@ from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.result import Assessment
 from rsclass.assessment.common import announced, overlap_cautions, total_areas, unit_name
 from rsclass.assessment.comparing import Compared, TrainingGround, compare_areas, compare_points
-from rsclass.assessment.joining import Joined, join
+from rsclass.assessment.joining import Joined, join, read_recoding
 from rsclass.assessment.probability import Points, adjusted, states_areas
 from rsclass.config.assessment import AssessOptions
-from rsclass.config.labels import LabelFileOptions
 from rsclass.errors import InputError
+from rsclass.io.csv_input import column_key, find_column
 from rsclass.io.gdal import gdal_settings, shown
 from rsclass.io.grid import Grid
-from rsclass.io.labels import Labels, open_labels
+from rsclass.io.labelling.class_field import attributes, find_field, names_map_class, names_true_class
+from rsclass.io.labelling.class_names import class_value
+from rsclass.io.labels import open_labels
 from rsclass.io.map_file import NO_CLASS, MapFile, open_map
 from rsclass.io.pixels import Placed, place
 from rsclass.io.reference_points import as_points, not_a_sample, point_pixels, values_at
-from rsclass.io.sample_points import REFERENCE, STRATUM, column, stated_strata
+from rsclass.io.sample_points import REFERENCE, stated_strata
 from rsclass.io.vectors import is_raster, read_vectors, vector_layers
 from rsclass.legend import Legend
+from rsclass.phrases import listed
 from rsclass.samples import Samples
 
 log = logging.getLogger(__name__)
+
+_TOO_PERFECT = 100  # points; a real map does not get so many right without a miss
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +88,12 @@ def assess_maps(
     reference: Any,
     options: AssessOptions,
     training: Samples | None = None,
-    label_sources: Sequence[Any] = (),
+    label_sources: Sequence[Sequence[Any]] = (),
 ) -> Assessment:
     """`assess` for maps with one legend, pooled and each alone.
 
     With ``training``, there is a map for each of its scenes, and reference pixels under its labels are
-    left out, unless they are points of a probability sample. ``label_sources`` are the training labels of
+    left out, unless they are points of a probability sample. ``label_sources`` are the label files of
     each scene; they are needed where those are rasters.
     """
     with gdal_settings():
@@ -111,8 +116,10 @@ def open_reference(
     source: Any, grids: Sequence[Grid], legend: Legend, options: AssessOptions, training: Legend | None = None
 ) -> Reference:
     """Read and place a reference, or refuse it. It needs no map, so a run can call it before it trains."""
-    labels = _labels(source, options, zero_is_class=0 in legend.codes)
-    joined, frame, name = join(labels, legend, options.recode, training), labels.frame, labels.name
+    recoding = read_recoding(options.recode)
+    codes = [*legend.codes, *(code for code in map(class_value, recoding) if isinstance(code, int))]
+    labels = open_labels(source, options, codes, legend)
+    joined, frame, name = join(labels, legend, recoding, training), labels.frame, labels.name
     stated = None if frame is None else stated_strata(frame, name)
     is_sample = options.design is not None or states_areas(stated)
     if options.design == "random" and states_areas(stated):
@@ -135,17 +142,16 @@ def open_reference(
     return Reference(joined, unit, is_sample, placed, owners, stated)
 
 
-def has_field(source: Any, layer: str | None, field: str) -> bool:
-    """Whether a reference is one layer of features with that attribute."""
-    readable = not is_raster(source) and (layer or len(vector_layers(source)) < 2)
-    return bool(readable and column(read_vectors(source, layer), field))
+def shares_field(source: Any, layer: str | None, field: str) -> bool:
+    """Whether the training labels' ``field`` serves a reference: it has one, and none for the true class.
 
-
-def _labels(source: Any, options: AssessOptions, zero_is_class: bool) -> Labels:
-    given = LabelFileOptions.parse(options.part(LabelFileOptions))
-    if not given.field and all(has_field(source, given.layer, name) for name in (STRATUM, REFERENCE)):
-        given = given.model_copy(update={"field": REFERENCE})
-    return open_labels(source, given, zero_is_class)
+    A field named "class" is found anyway, unless another one casts doubt on it.
+    """
+    if column_key(field) == "class" or is_raster(source) or not (layer or len(vector_layers(source)) < 2):
+        return False
+    frame = read_vectors(source, layer)
+    doubtful = names_map_class(field) or any(map(names_true_class, attributes(frame)))
+    return bool(find_field(frame, field)) and (names_true_class(field) or not doubtful)
 
 
 def _agreement(
@@ -153,14 +159,14 @@ def _agreement(
     read: Reference,
     options: AssessOptions,
     training: Samples | None,
-    sources: Sequence[Any],
+    sources: Sequence[Sequence[Any]],
 ) -> Assessment:
     """Every pixel or point counts the same."""
     labels, parts = read.joined.labels, []
     for index, (map_file, placed) in enumerate(zip(maps, read.placed, strict=True)):
         ground = None
         if training and not read.is_sample:
-            ground = TrainingGround(training, index, map_file.grid, sources[index] if sources else None)
+            ground = TrainingGround(training, index, map_file.grid, sources[index] if sources else ())
         if placed is None:
             parts.append(Compared(Tally.pooled([]), Counter(), np.empty(0, int)))
         elif read.unit == "point":
@@ -179,6 +185,7 @@ def _agreement(
     names = [scene.info.name for scene in training.scenes] if training else [each.name for each in maps]
     matrices = [part.tally.matrix(len(labels.legend)) for part in parts]
     compared = {labels.legend.names[k] for k in np.unique(tally.reference)}
+    nodata_class = _nodata_class(read.joined, maps)
     return Assessment(
         kind="reference",
         legend=labels.legend,
@@ -187,11 +194,14 @@ def _agreement(
         mapped_pixels=read.joined.spread(areas.pixels),
         mapped_ha=None if areas.hectares is None else read.joined.spread(areas.hectares),
         source=None if labels.name == shown(labels.frame) else labels.name,
+        reference_field=labels.field,
+        nodata_class=nodata_class,
         scenes=tuple(zip(names, matrices, strict=True)) if len(maps) > 1 else (),
-        foreign=tuple(name for name in read.joined.foreign if name in compared),
+        foreign=tuple(name for name in read.joined.foreign if name in compared and name != nodata_class),
         left_out=dict(left_out),
         cautions=(
             *_readings(read),
+            *_field_cautions(read, tally, guessed=options.field is None),
             *_cautions(tally, left_out, read.is_sample and len(maps) > 1),
             *overlap_cautions(maps),
         ),
@@ -203,9 +213,36 @@ def _readings(read: Reference) -> Iterator[str]:
     labels = read.joined.labels
     if codes := [f"{code} = {name}" for code, name in read.joined.assumed.items()]:
         yield f"The reference has numbers for classes, which are taken to be the map's: {', '.join(codes)}."
-    own = column(labels.frame, REFERENCE) if states_areas(read.stated) else None
+    if unused := read.joined.unused:
+        yield f"The recoding of {listed(unused)} does nothing: the reference has no such class."
+    own = (
+        find_column(labels.frame, REFERENCE)
+        if labels.frame is not None and states_areas(read.stated)
+        else None
+    )
     if own and own != labels.field and labels.frame is not None and labels.frame[own].notna().any():
         yield f"The sample's classes are read from its field '{labels.field}', not from '{own}'."
+
+
+def _field_cautions(read: Reference, tally: Tally, guessed: bool) -> Iterator[str]:
+    """Signs that the map was compared with itself."""
+    field = read.joined.labels.field
+    if field is None or names_true_class(field):
+        return
+    perfect = np.array_equal(tally.mapped, tally.reference)
+    many = read.unit == "point" and tally.count.sum() >= _TOO_PERFECT
+    if perfect and (names_map_class(field) or (guessed and many)):
+        yield (
+            f"The field '{field}' agrees with the map everywhere. If it was filled in from the map, "
+            "these figures say nothing."
+        )
+
+
+def _nodata_class(joined: Joined, maps: Sequence[MapFile]) -> str | None:
+    """The class of the reference whose code the map uses for nodata."""
+    codes = joined.codes & {each.nodata for each in maps}
+    names = (entry.name for entry in joined.labels.legend if entry.code in codes)
+    return next((name for name in names if name in joined.foreign), None)
 
 
 def _cautions(tally: Tally, left_out: Counter[str], split_sample: bool) -> tuple[str, ...]:

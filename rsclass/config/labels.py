@@ -1,6 +1,6 @@
 """Options for reading labels and turning them into samples."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -13,6 +13,9 @@ from rsclass.errors import InputError
 def _crs_text(value: Any) -> str | None:
     """A bare number is an EPSG code."""
     return None if value is None else "EPSG:" * str(value).isdigit() + str(value)
+
+
+LabelSources = Annotated[Sources, BeforeValidator(lambda value: () if value is None else value)]
 
 
 class LabelFileOptions(Options):
@@ -36,7 +39,7 @@ class SceneEntry(Options):
     """One of several training scenes. What it leaves out comes from the job's own options."""
 
     scene: Sources
-    labels: Source = None
+    labels: LabelSources = ()
     field: str | None = None
     layer: str | None = None
     aoi: Source = None
@@ -57,7 +60,7 @@ class LabelledScenes(Options):
     scenes: Many[Annotated[SceneEntry, BeforeValidator(_entry)]] = option(
         (), "A whole scene, as one of several. Repeatable.", cli={"flags": ["--scene"], "metavar": "PATH"}
     )
-    labels: Source = option(None, "Training polygons, lines or points, or a label raster.")
+    labels: LabelSources = option((), "Training polygons, lines or points, or a label raster. Repeatable.")
 
     def entries(self) -> list[SceneEntry]:
         """Every scene, however it was given."""
@@ -72,7 +75,14 @@ class LabelledScenes(Options):
         several = any(isinstance(item, Mapping | SceneEntry) for item in listed)
         # Both are set, so that they replace both of a config.
         scene, scenes = ((), scene) if several else (scene, ())
-        return cls.parse({"scene": scene, "scenes": scenes, "labels": labels})
+        given = {"scene": scene, "scenes": scenes}
+        return cls.parse(given if labels is None else given | {"labels": labels})
+
+
+def scene_labels(entries: Sequence[SceneEntry], labels: Any) -> list[tuple[Any, ...]]:
+    """The label files of each scene: its own, or else ``labels``, which may be none, one or a list."""
+    shared = LabelledScenes(labels=labels).labels
+    return [entry.labels or shared for entry in entries]
 
 
 class InspectJob(LabelledScenes, ExtractOptions):

@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,14 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    """The first of ``names`` that is among ``columns``, as they spell it. An exact spelling comes first."""
+    columns = list(columns)
+    spellings = {column_key(str(column)): column for column in reversed(columns)}
+    found = (name if name in columns else spellings.get(column_key(name)) for name in names)
+    return next((column for column in found if column is not None), None)
+
+
 @dataclass(frozen=True)
 class Table:
     """Trimmed text cells. Every row is as wide as ``header``; ``lines`` are their numbers in the file."""
@@ -32,8 +40,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The first of ``names`` that is a column, as the file spells it."""
-        spellings = {column_key(column): column for column in self.header}
-        return next((spellings[key] for key in map(column_key, names) if key in spellings), None)
+        return find_column(self.header, *names)
 
     def column(self, name: str) -> list[str]:
         position = self.header.index(name)

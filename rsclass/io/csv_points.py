@@ -2,17 +2,25 @@
 
 import math
 import os
+import re
+import tempfile
+import warnings
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pyogrio
 import shapely
 
 from rsclass.errors import InputError
 from rsclass.io.csv_input import Table, read_table
+from rsclass.io.tables import write_csv
 
 _LON, _LAT = ("lon", "longitude", "long", "lng"), ("lat", "latitude")
-_X, _Y = ("x", "easting", "point_x", "xcoord"), ("y", "northing", "point_y", "ycoord")
+_X = ("x", "easting", "point_x", "xcoord", "location_x")
+_Y = ("y", "northing", "point_y", "ycoord", "location_y")
 _WKT = ("wkt", "geometry", "wkt_geom")
+_CURVED = re.compile("CURVE|CIRCULAR|SURFACE", re.IGNORECASE)
 
 
 def read_points(path: str | os.PathLike) -> gpd.GeoDataFrame:
@@ -25,12 +33,24 @@ def read_points(path: str | os.PathLike) -> gpd.GeoDataFrame:
             points[np.isnan(coordinates).any(axis=1)] = None
             return _features(table, points, crs, (x, y))
     if wkt := table.find(*_WKT):
-        shapes = shapely.from_wkt(np.array(table.column(wkt), object), on_invalid="ignore")
-        return _features(table, shapes, None, (wkt,))
+        return _features(table, _shapes(table.column(wkt)), None, (wkt,))
     raise InputError(
         f"{table.name} has no coordinates: its columns are {', '.join(table.header)[:200]}. "
         "Name two of them lon and lat, or x and y."
     )
+
+
+def _shapes(texts: list[str]) -> np.ndarray:
+    """Geometries from WKT, and None for what is none. Shapely has no curves, so GDAL straightens those."""
+    curved = np.array([bool(_CURVED.search(text)) for text in texts], bool)
+    wkt = np.array(texts, object)
+    shapes = shapely.from_wkt(np.where(curved, "", wkt), on_invalid="ignore")
+    if curved.any():
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+            path = Path(folder, "curves.csv")
+            write_csv(path, [("row", "WKT"), *enumerate(wkt[curved])])
+            shapes[curved] = pyogrio.read_dataframe(path, force_2d=True, on_invalid="fix").geometry.to_numpy()
+    return shapes
 
 
 def _features(table: Table, shapes: np.ndarray, crs: str | None, used: tuple[str, ...]) -> gpd.GeoDataFrame:

@@ -2,19 +2,24 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry
+import numpy as np
+
+from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry, scene_labels
 from rsclass.errors import InputError
 from rsclass.io.gdal import gdal_settings
-from rsclass.io.labelling.class_names import Described, build_legend, listed_as
+from rsclass.io.labelling.class_names import Described
 from rsclass.io.labelling.collecting import collect_samples
 from rsclass.io.labelling.legend_file import read_legend
-from rsclass.io.labels import Labels, open_labels
-from rsclass.io.pixels import place
+from rsclass.io.labelling.several_files import in_one_legend, merge_features, open_files
+from rsclass.io.labels import Labels
+from rsclass.io.pixels import Placed, place
 from rsclass.io.placement import check_crs
 from rsclass.io.scene import Scene, open_scene
-from rsclass.phrases import listing
 from rsclass.samples import Samples
 
 log = logging.getLogger(__name__)
@@ -30,7 +35,7 @@ def extract_samples(scene: Any, labels: Any = None, **options: Any) -> Samples:
         mappings, each with ``scene`` and optionally its own ``labels``, ``field``, ``layer``, ``aoi``,
         ``mask`` and ``stack``.
     labels
-        A file or GeoDataFrame of polygons, lines or points, or a label raster.
+        A file or GeoDataFrame of polygons, lines or points, or a label raster. A list of them adds up.
     **options
         Those of ``ExtractOptions``, such as ``field``, ``legend``, ``bands`` and ``max_samples``.
 
@@ -69,21 +74,17 @@ def training_fault(samples: Samples) -> str | None:
 def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOptions) -> Samples:
     """``extract_scenes`` without its warnings, and however few classes there are."""
     settings = [entry_options(entry, options) for entry in entries]
-    sources = [labels if entry.labels is None else entry.labels for entry in entries]
-    with gdal_settings():
-        files, notes = _open_files(sources, settings, read_legend(options.legend))
-        scenes = open_scenes(entries, options)
-        try:
-            placements = [
-                place(file, scene.grid, options.all_touched, options.buffer)
-                for file, scene in zip(files, scenes, strict=True)
-            ]
-            return collect_samples(scenes, placements, options, notes)
-        finally:
-            for scene, file in zip(scenes, files, strict=True):
-                scene.close()
-                if file.raster:
-                    file.raster.close()
+    with gdal_settings(), ExitStack() as stack:
+        files, notes = _open_files(scene_labels(entries, labels), settings, read_legend(options.legend))
+        for file in chain(*files):
+            if file.raster:
+                stack.enter_context(file.raster)
+        scenes = [stack.enter_context(scene) for scene in open_scenes(entries, options)]
+        placements = _place_files(files, scenes, options)
+        # A scene is read once for its features, and once more for each label raster.
+        numbers = np.repeat(np.arange(len(scenes)), list(map(len, placements)))
+        samples = collect_samples([scenes[k] for k in numbers], list(chain(*placements)), options, notes)
+        return replace(samples, scene=numbers[samples.scene], scenes=tuple(scenes))
 
 
 def entry_options(entry: SceneEntry, options: ExtractOptions) -> ExtractOptions:
@@ -101,26 +102,43 @@ def open_scenes(entries: Sequence[SceneEntry], options: ExtractOptions) -> list[
 
 
 def _open_files(
-    sources: list[Any], settings: list[ExtractOptions], listed: list[Described]
-) -> tuple[list[Labels], list[str]]:
-    """Each scene's labels in one legend, and notes on it. Scenes that share a file get the same object."""
-    if any(source is None for source in sources):
+    sources: list[tuple[Any, ...]], settings: list[ExtractOptions], listed: list[Described]
+) -> tuple[list[list[Labels]], list[str]]:
+    """Each scene's labels in one legend, and notes on it. Scenes that share their files get the same list."""
+    if not all(sources):
         raise InputError("'labels' is required: a file of training polygons or points, or a label raster.")
-    keys = [(id(source), own.field, own.layer) for source, own in zip(sources, settings, strict=True)]
-    zero_is_class = any(entry.code == 0 for entry in listed)
-    files: dict[tuple, Labels] = {}
-    for key, source, own in zip(keys, sources, settings, strict=True):
-        if key not in files:
-            files[key] = open_labels(source, own, zero_is_class)
-    found = [entry for file in files.values() for entry in file.found]
-    legend, positions = build_legend(found, listed)
-    remaining = iter(positions)
-    files = {key: file.recoded(legend, [next(remaining) for _ in file.found]) for key, file in files.items()}
-    unlisted = list(dict.fromkeys(entry.title for entry in found if not listed_as(entry, listed)))
-    if listed and not any(listed_as(entry, listed) for entry in found):
-        raise InputError(
-            f"The legend lists {listing([entry.title for entry in listed])}, but the classes of "
-            f"{files[keys[0]].name} are {listing(unlisted)}. Check the legend and --field."
-        )
-    notes = [f"Not in the legend, so given defaults: {listing(unlisted)}."] if listed and unlisted else []
-    return [files[key] for key in keys], notes
+    keys = [(*map(id, files), own.field, own.layer) for files, own in zip(sources, settings, strict=True)]
+    codes = [entry.code for entry in listed if entry.code is not None]
+    opened: dict[tuple, list[Labels]] = {}
+    for key, files, own in zip(keys, sources, settings, strict=True):
+        if key not in opened:
+            opened[key] = open_files(files, own, codes)
+    recoded, notes = in_one_legend(list(chain(*opened.values())), listed)
+    remaining = iter(recoded)
+    opened = {key: [next(remaining) for _ in files] for key, files in opened.items()}
+    return [opened[key] for key in keys], notes
+
+
+def _place_files(
+    files: list[list[Labels]], scenes: Sequence[Scene], options: ExtractOptions
+) -> list[list[Placed]]:
+    """Each scene's labels on its grid. A raster that is one of several files need not reach every scene."""
+    merged: dict[int, list[Labels]] = {}
+    placements: list[list[Placed]] = []
+    missed: dict[Labels, InputError] = {}
+    for own, scene in zip(files, scenes, strict=True):
+        if id(own) not in merged:
+            merged[id(own)] = merge_features(own, scene.grid)
+        placements.append([])
+        for labels in merged[id(own)]:
+            try:
+                placements[-1].append(place(labels, scene.grid, options.all_touched, options.buffer))
+            except InputError as error:
+                missed[labels] = error
+        if not placements[-1]:
+            raise missed[merged[id(own)][0]]
+    reached = {placed.labels for placed in chain(*placements)}
+    for labels, fault in missed.items():
+        if labels not in reached:
+            raise fault
+    return placements

@@ -1,6 +1,6 @@
 """Label files, vector or raster, and their classes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -15,12 +15,27 @@ from rsclass.config.labels import LabelFileOptions
 from rsclass.errors import InputError
 from rsclass.io.gdal import open_raster, shown
 from rsclass.io.grid import parse_crs
-from rsclass.io.labelling.class_field import class_field, field_examples
-from rsclass.io.labelling.class_names import Described, build_legend, found_classes
+from rsclass.io.labelling.class_field import attributes, class_field, field_classes, field_examples
+from rsclass.io.labelling.class_names import (
+    UNLABELLED_CODES,
+    Described,
+    build_legend,
+    class_value,
+    found_classes,
+)
+from rsclass.io.labelling.layers import read_layers
 from rsclass.io.map_file import MapFile, open_map
-from rsclass.io.vectors import is_raster, read_vectors, vector_layers
+from rsclass.io.vectors import is_raster
 from rsclass.legend import MAX_CLASSES, Legend
 from rsclass.phrases import counted, listing
+
+
+class NoClassesError(InputError):
+    """The label file ``name`` is sound, but gives no class."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +58,8 @@ class Labels:
         The column of ``frame`` that holds the class, unless layers name the classes.
     notes
         What was left out or assumed, a sentence each. Nothing has been logged.
+    row_files
+        The name of the file of each row of ``frame``, where it joins several.
     """
 
     name: str
@@ -53,6 +70,7 @@ class Labels:
     raster: MapFile | None = None
     field: str | None = None
     notes: tuple[str, ...] = ()
+    row_files: np.ndarray | None = None
 
     @property
     def numbered(self) -> bool:
@@ -69,8 +87,38 @@ class Labels:
         found = tuple(Described(entry.code, entry.name) for entry in legend)
         return replace(self, legend=legend, found=found, classes=np.array([*positions, -1])[self.classes])
 
+    def describe_rows(self, chosen: np.ndarray) -> str:
+        """Some rows of ``frame`` as a message names them, such as ``2 features (id 4, 7) of fields.shp``."""
+        assert self.frame is not None
+        files = np.full(len(chosen), self.name) if self.row_files is None else self.row_files
+        ids = {file: self.frame.index[chosen & (files == file)] for file in dict.fromkeys(files[chosen])}
+        return " and ".join(
+            f"{counted(len(own), 'feature')} (id {listing(own)}) of {file}" for file, own in ids.items()
+        )
 
-def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_class: bool = False) -> Labels:
+    def parallel_fields(self) -> dict[str, dict[int, int | str]]:
+        """The fields that give each class one value of its own, with that value by position in the legend."""
+        if self.frame is None:
+            return {}
+        rows, classes, found = self.frame[self.usable], self.classes[self.usable], {}
+        for field in attributes(rows):
+            keys = field_classes(rows[field])
+            if (
+                keys.all()
+                and len(set(zip(classes, keys, strict=True))) == len(set(classes)) == keys.nunique()
+            ):
+                values = dict(zip(classes.tolist(), rows[field], strict=True))
+                found[field] = {k: class_value(value) or 0 for k, value in sorted(values.items())}
+        return found
+
+
+def open_labels(
+    source: Any,
+    options: LabelFileOptions | None = None,
+    codes: Collection[int] = (),
+    map_legend: Legend | None = None,
+    alone: bool = False,
+) -> Labels:
     """Read polygons, lines, points or a class raster.
 
     Parameters
@@ -79,40 +127,54 @@ def open_labels(source: Any, options: LabelFileOptions | None = None, zero_is_cl
         A path, URL, GeoDataFrame or open raster.
     options
         The field, layer and CRS, where the file leaves them in doubt.
-    zero_is_class
-        A raster that neither declares nodata nor names 0 is taken to mean "unlabelled" by 0, unless this
-        is set.
+    codes
+        Numbers that are known to be classes. Otherwise -1 means "unlabelled", and so does 0 in a raster
+        that neither declares nodata nor names it.
+    map_legend
+        The legend of the map, if these labels are its reference.
+    alone
+        Whether these are the only training labels. If so, -1 and 1 can be their two classes.
+
+    Raises
+    ------
+    NoClassesError
+        If nothing is labelled.
     """
     options = options or LabelFileOptions()
+    blank = [code for code in UNLABELLED_CODES if code not in codes]
     if is_raster(source):
-        return _raster_labels(source, options.labels_crs, zero_is_class)
-    name, notes = _file_name(source), []
-    layers = vector_layers(source) if options.field is None and options.layer is None else []
-    if len(layers) > 1:
-        frame, values = _layers_as_classes(source, layers, options)
-        field = None
-        notes.append(
-            f"The layers of {name} are taken as classes: {listing(layers)}. If they are not, use --layer."
-        )
-    else:
-        frame = read_vectors(source, options.layer, options.labels_crs)
-        if frame.empty:
-            raise InputError(f"{name} holds no features. Save the layer's edits, or check the file.")
-        field = class_field(frame, options.field, name)
+        return _raster_labels(source, options.labels_crs, 0 in codes, blank)
+    name, notes, field = _file_name(source), [], None
+    frame, values = read_layers(source, options.layer, options.field, options.labels_crs)
+    if frame.empty:
+        raise NoClassesError(f"{name} holds no features. Save the layer's edits, or check the file.", name)
+    if values is None:
+        field = class_field(frame, options.field, name, map_legend)
         values = frame[field]
-    found, classes = _classes(values, frame, f"'{field}' in {name}" if field else name)
+    else:
+        layers = listing(values.unique())
+        notes.append(f"The layers of {name} are taken as classes: {layers}. If they are not, use --layer.")
+    if alone and set(map(class_value, values.dropna().astype(str).unique())) == {-1, 1}:
+        blank = []
+    place = f"'{field}' in {name}" if field else name
+    found, classes = _classes(values, frame, place, blank)
+    if not found:
+        empty = "empty or -1" if values.isin([-1, "-1"]).any() else "empty"
+        raise NoClassesError(
+            f"{place} is {empty} in every row. Fill it in, or choose another with --field.", name
+        )
     shapeless = _shapeless(frame)
     if shapeless.all():
         raise InputError(f"No feature of {name} has a geometry. Check that the file is complete.")
-    for dropped, lack in ((shapeless, "geometry"), ((classes < 0) & ~shapeless, "class")):
-        if dropped.any():
-            notes.append(f"Dropped {features(frame, dropped)} of {name}: no {lack}.")
-    return _labels(name, found, classes, frame=frame, field=field, notes=tuple(notes))
-
-
-def features(frame: gpd.GeoDataFrame, chosen: np.ndarray) -> str:
-    """Some rows as a message names them, such as ``2 features (id 4, 7)``."""
-    return f"{counted(int(chosen.sum()), 'feature')} (id {listing(frame.index[chosen])})"
+    labels = _labels(name, found, classes, frame=frame, field=field)
+    if shapeless.any():
+        notes.append(f"Dropped {labels.describe_rows(shapeless)}: no geometry.")
+    # Beside other files, blank rows are sites that are still to be labelled.
+    if (unlabelled := (classes < 0) & ~shapeless).any() and (alone or map_legend):
+        marks = [code for code in blank if values.isin([code, str(code)]).any()]
+        reason = f"no class ({listing(marks)} means unlabelled)" if marks else "no class"
+        notes.append(f"Dropped {labels.describe_rows(unlabelled)}: {reason}.")
+    return replace(labels, notes=tuple(notes))
 
 
 def _shapeless(frame: gpd.GeoDataFrame) -> np.ndarray:
@@ -135,35 +197,24 @@ def _labels(name: str, found: list[Described], classes: np.ndarray, **rest: Any)
     return Labels(name, legend, ordered, np.array([*positions, -1])[classes], **rest)
 
 
-def _layers_as_classes(
-    source: Any, layers: list[str], options: LabelFileOptions
-) -> tuple[gpd.GeoDataFrame, pd.Series]:
-    frames = [read_vectors(source, layer, options.labels_crs) for layer in layers]
-    if len({frame.crs is None for frame in frames}) > 1:
-        raise InputError(f"Some layers of {shown(source)} have no CRS. State it with --labels-crs.")
-    if frames[0].crs is not None:
-        frames = [frame.to_crs(frames[0].crs) for frame in frames]
-    return pd.concat(frames), pd.Series(np.repeat(layers, [len(frame) for frame in frames]))
-
-
-def _classes(values: pd.Series, frame: gpd.GeoDataFrame, place: str) -> tuple[list[Described], np.ndarray]:
+def _classes(
+    values: pd.Series, frame: gpd.GeoDataFrame, place: str, blank: Collection[int]
+) -> tuple[list[Described], np.ndarray]:
     """The classes in a column, and each row's position among them."""
     advice = "Choose the field that holds the class with --field"
     if values.dtype.kind == "f" and (values.dropna() % 1 != 0).any():
         raise InputError(f"{place} holds fractions, not classes. {advice}: {field_examples(frame)}.")
     index, distinct = pd.factorize(values.astype("string"))
-    found, positions = found_classes(distinct.tolist(), np.bincount(index[index >= 0]).tolist())
+    found, positions = found_classes(distinct.tolist(), np.bincount(index[index >= 0]).tolist(), blank)
     if len(found) > MAX_CLASSES:
         raise InputError(
             f"{place} has {len(found):,} different values, and the limit is {MAX_CLASSES} classes: "
             f"it looks like an id. {advice}: {field_examples(frame)}."
         )
-    if not found:
-        raise InputError(f"{place} is empty in every row. Fill it in, or choose another with --field.")
     return found, np.array([*positions, -1])[index]
 
 
-def _raster_labels(source: Any, crs: Any, zero_is_class: bool) -> Labels:
+def _raster_labels(source: Any, crs: Any, zero_is_class: bool, blank: Collection[int]) -> Labels:
     raster = open_map(source)
     if crs and not raster.grid.crs:
         raster.grid = replace(raster.grid, crs=parse_crs(crs))
@@ -183,9 +234,14 @@ def _raster_labels(source: Any, crs: Any, zero_is_class: bool) -> Labels:
                 f"0 in {file} is taken as unlabelled. If it is a class, name it in a legend "
                 "or give the file another nodata value."
             )
+        elif entry.code in blank and unnamed:
+            classes.append(-1)
+            notes.append(
+                f"{entry.code} in {file} is taken as unlabelled. If it is a class, name it in a legend."
+            )
         else:
             classes.append(len(found))
             found.append(Described(entry.code, name, entry.color if name else None))
     if not found:
-        raise InputError(f"{file} labels no pixel: all are nodata or 0. Check the file.")
+        raise NoClassesError(f"{file} labels no pixel: all are nodata or 0. Check the file.", file)
     return _labels(file, found, np.array(classes), raster=raster, notes=tuple(notes))

@@ -40,7 +40,7 @@ class MapFile:
 
     Attributes
     ----------
-    grid, legend, block_shape
+    grid, legend, block_shape, nodata
     tags : dict
         The file's metadata, such as ``sensor``, ``date`` and ``method``.
     name : str
@@ -61,6 +61,7 @@ class MapFile:
             check_pixel_count(dataset.shape, self.name)
             self.grid = Grid.of(dataset)
             self.block_shape: tuple[int, int] = dataset.block_shapes[0]
+            self.nodata: float | None = dataset.nodata
             self.files: tuple[str, ...] = tuple(dataset.files)
             self.tags: dict[str, str] = {k: v for k, v in dataset.tags().items() if k != LEGEND_TAG}
             # An edit in place ends the COG layout; an edited map may hold codes that its tag does not.

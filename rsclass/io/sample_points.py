@@ -1,5 +1,8 @@
 """The file of sample points that goes to QGIS and comes back labelled."""
 
+import base64
+import hashlib
+import struct
 import warnings
 from pathlib import Path
 
@@ -10,13 +13,16 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.errors import InputError, OutputError
 from rsclass.io.areas import MappedAreas
-from rsclass.io.csv_input import column_key
+from rsclass.io.csv_input import find_column
 from rsclass.io.grid import Grid, applied
 from rsclass.io.outputs import PathLike, unwritable
 from rsclass.io.tables import write_csv
 
 # At most ten characters, so that a shapefile keeps them.
 REFERENCE, STRATUM, HECTARES, PIXELS = "reference", "stratum", "stratum_ha", "stratum_px"
+KEY = "sample_key"
+_KEY_FIELDS = struct.Struct("<BdQQ")  # stratum, its hectares, its pixels, the point's pixel
+_CHECK_BYTES = 5
 _ANY_CRS, _LON_LAT = (".gpkg", ".shp"), (".geojson", ".csv")
 
 
@@ -31,20 +37,20 @@ def write_sample(
     grid: Grid,
     pixels: tuple[np.ndarray, np.ndarray],
     classes: np.ndarray,
-    strata: np.ndarray,
     areas: MappedAreas,
 ) -> None:
-    """Write the centres of ``pixels`` (rows, columns). ``strata`` numbers the stratum of each class."""
+    """Write the centres of ``pixels`` (rows, columns). Their ``classes`` on the map are the strata."""
     x, y = applied(grid.transform, pixels[1] + 0.5, pixels[0] + 0.5)
     if grid.transform.is_identity:
         y = -y  # where QGIS shows an image that has no georeferencing
-    names = np.array([_letters(number) for number in strata], object)
+    hectares = np.zeros(len(areas.pixels)) if areas.hectares is None else areas.hectares
+    designs = zip(
+        classes, hectares[classes], areas.pixels[classes], pixels[0] * grid.width + pixels[1], strict=True
+    )
     columns = {
         "point": np.arange(1, len(classes) + 1),
         REFERENCE: np.full(len(classes), None),
-        STRATUM: names[classes],
-        **({} if areas.hectares is None else {HECTARES: areas.hectares[classes].round(10)}),
-        PIXELS: areas.pixels[classes],
+        KEY: np.array([_encode_key(_KEY_FIELDS.pack(*design)) for design in designs], object),
     }
     frame = gpd.GeoDataFrame(columns, geometry=gpd.points_from_xy(x, y), crs=grid.crs)
     if path.suffix.lower() in _LON_LAT:
@@ -61,14 +67,11 @@ def write_sample(
         raise unwritable(path, "GDAL could not store the points") from error
 
 
-def column(frame: gpd.GeoDataFrame, name: str) -> str | None:
-    """The column ``name`` as ``frame`` spells it, since some formats change the case."""
-    return next((each for each in frame.columns if column_key(str(each)) == column_key(name)), None)
-
-
 def stated_strata(frame: gpd.GeoDataFrame, name: str) -> pd.DataFrame | None:
     """Each point's ``STRATUM`` and, where the file has them, its ``HECTARES`` and ``PIXELS``."""
-    spelt = {key: found for key in (STRATUM, HECTARES, PIXELS) if (found := column(frame, key))}
+    if keys := find_column(frame.columns, KEY):
+        frame = _decode_keys(frame[keys], name)
+    spelt = {key: found for key in (STRATUM, HECTARES, PIXELS) if (found := find_column(frame.columns, key))}
     if STRATUM not in spelt:
         return None
     names = frame[spelt.pop(STRATUM)].astype("string").str.strip()
@@ -86,6 +89,46 @@ def stated_strata(frame: gpd.GeoDataFrame, name: str) -> pd.DataFrame | None:
                 "Assess one sample at a time, with the values that it was drawn with."
             )
     return table
+
+
+def _encode_key(design: bytes) -> str:
+    """A point's part of the design, as text in which points of one stratum have nothing in common.
+
+    It is kept in the point's row, so it survives sorting, deleting rows and saving in another format. It
+    is scrambled against a glance, not encrypted: whoever has the map can look the class up anyway.
+    """
+    check = hashlib.shake_128(design).digest(_CHECK_BYTES)
+    return base64.b32encode(check + _scramble(design, check)).decode().lower()
+
+
+def _scramble(data: bytes, seed: bytes) -> bytes:
+    """Done twice, this gives ``data`` again."""
+    return bytes(a ^ b for a, b in zip(data, hashlib.shake_128(seed).digest(len(data)), strict=True))
+
+
+def _decode_key(text: str) -> tuple | None:
+    try:
+        raw = base64.b32decode(text, casefold=True)
+        design = _scramble(raw[_CHECK_BYTES:], raw[:_CHECK_BYTES])
+        return _KEY_FIELDS.unpack(design) if _encode_key(design) == text.lower() else None
+    except (ValueError, struct.error):
+        return None
+
+
+def _decode_keys(keys: pd.Series, name: str) -> pd.DataFrame:
+    """The columns ``STRATUM``, ``PIXELS`` and, if the map had a CRS, ``HECTARES``."""
+    designs = {}
+    for feature, key in keys.items():
+        design = _decode_key(str(key).strip())
+        if design is None or design in designs:
+            fault = f"lacks a whole {KEY}" if design is None else f"has the {KEY} of another"
+            raise InputError(
+                f"Feature {feature} of {name} {fault}. "
+                "Points cannot be added to a sample: remove it, or restore its value."
+            )
+        designs[design] = (_letters(design[0]), *design[1:3])
+    table = pd.DataFrame(designs.values(), keys.index, [STRATUM, HECTARES, PIXELS])
+    return table if table[HECTARES].any() else table.drop(columns=HECTARES)
 
 
 def _letters(number: int) -> str:

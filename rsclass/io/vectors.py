@@ -15,6 +15,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.errors import InputError
+from rsclass.io.csv_input import find_column
 from rsclass.io.csv_points import read_points
 from rsclass.io.gdal import is_dataset, is_remote, open_raster, redacted, shown
 from rsclass.io.grid import parse_crs
@@ -129,10 +130,8 @@ def _chosen_layer(source: Any, layer: str | None) -> str:
         raise InputError(f"{shown(source)} holds no features. Give a file of polygons or points.")
     if layer is None and len(layers) == 1:
         return layers[0]
-    if layer in layers:
-        return str(layer)
-    if alike := [name for name in layers if name.casefold() == str(layer).casefold()]:
-        return alike[0]
+    if layer is not None and (found := find_column(layers, layer)):
+        return found
     fault = "has several layers" if layer is None else f"has no features in a layer '{layer}'. It has"
     raise InputError(f"{shown(source)} {fault}: {', '.join(layers)}. Choose one with --layer.")
 

@@ -106,6 +106,7 @@ def _facts(
         "Pixel size": _distinct(_pixel(each.grid) for each in maps),
         "Coordinate system": _distinct(crs_title(each.grid.crs) for each in maps if each.grid.crs),
         "Reference": options.reference_source or (assessment.source and file_name(assessment.source)),
+        "Reference field": assessment.reference_field,
     }
 
 

@@ -27,6 +27,16 @@ def drawn(tmp_path):
     return path, frame.assign(reference=np.array(CLASSES)[TRUTH[pixels_of(frame)]])
 
 
+@pytest.fixture
+def spelt_out(drawn):
+    """The same sample with its strata in fields of their own, as version 0.1 wrote them."""
+    path, frame = drawn
+    classes = MAPPED[pixels_of(frame)]
+    pixels = np.bincount(MAPPED.ravel())[classes]
+    strata = {"stratum": np.array(list("CAB"))[classes], "stratum_ha": pixels / 100, "stratum_px": pixels}
+    return path, frame.drop(columns="sample_key").assign(**strata)
+
+
 def assert_near_the_truth(result, mapped):
     valid = mapped >= 0
     halves = np.array([interval.half for interval in result.estimates.area_intervals])
@@ -51,7 +61,7 @@ def test_blanks_are_counted_by_stratum(drawn, caplog):
     frame.loc[2000:, "reference"] = None
     frame.loc[1990:1999, "reference"] = " "
     result = rsclass.assess(path, frame)
-    assert result.estimates.strata.blanks.tolist() == frame[1990:].groupby("stratum").size().tolist()
+    assert result.estimates.strata.blanks.tolist() == np.bincount(MAPPED[pixels_of(frame[1990:])]).tolist()
     assert "left blank" in caplog.text
     assert_near_the_truth(result, MAPPED)
 
@@ -86,22 +96,38 @@ def test_a_stratum_left_blank_gives_n_a_and_a_deleted_one_a_warning(drawn, caplo
 
 
 @pytest.mark.parametrize(("value", "fault"), [(None, "cannot be added"), (5.0, "differ in stratum_ha")])
-def test_a_point_whose_stratum_was_edited_is_refused(drawn, value, fault):
-    path, frame = drawn
+def test_a_point_whose_stratum_was_edited_is_refused(spelt_out, value, fault):
+    path, frame = spelt_out
     frame.loc[50, "stratum_ha"] = value
     with pytest.raises(InputError, match=fault):
         rsclass.assess(path, frame)
 
 
-def test_stratum_areas_in_another_unit_are_warned_of(drawn, caplog):
-    rsclass.assess(drawn[0], drawn[1].assign(stratum_ha=drawn[1]["stratum_ha"] * 2.471))
+def test_the_design_survives_sorting_and_equals_one_that_is_spelt_out(drawn, spelt_out):
+    path, frame = drawn
+    edited = frame.assign(sample_key=frame["sample_key"].str.upper() + " ").sort_values("reference")
+    areas = rsclass.assess(path, edited.rename(columns={"sample_key": "SAMPLE_KEY"})).estimates.areas
+    np.testing.assert_allclose(areas, rsclass.assess(*spelt_out).estimates.areas)
+
+
+def test_a_point_whose_key_is_lost_changed_or_copied_is_refused(drawn):
+    path, frame = drawn
+    for key in (None, frame["sample_key"][50][::-1], frame["sample_key"][50][:40], frame["sample_key"][49]):
+        frame.loc[50, "sample_key"] = key
+        with pytest.raises(InputError, match=r"Feature 50 .* cannot be added"):
+            rsclass.assess(path, frame)
+
+
+def test_stratum_areas_in_another_unit_are_warned_of(spelt_out, caplog):
+    path, frame = spelt_out
+    rsclass.assess(path, frame.assign(stratum_ha=frame["stratum_ha"] * 2.471))
     assert "add up to 247.1% of the mapped area" in caplog.text
 
 
-def test_strata_that_are_not_the_maps_classes_need_their_areas(drawn, tmp_path):
+def test_strata_that_are_not_the_maps_classes_need_their_areas(spelt_out, tmp_path):
     revised = write_map(tmp_path / "revised.tif", TRUTH)
     with pytest.raises(InputError, match="Add a field stratum_ha"):
-        rsclass.assess(revised, drawn[1].drop(columns=["stratum_ha", "stratum_px"]), design="stratified")
+        rsclass.assess(revised, spelt_out[1].drop(columns=["stratum_ha", "stratum_px"]), design="stratified")
 
 
 def test_a_simple_random_sample_is_weighted_by_map_class_unless_one_has_too_few_points(tmp_path):

@@ -172,7 +172,7 @@ class TestInARun:
 
     def test_so_does_a_training_raster(self, scene, stripes):
         training = rsclass.extract_samples(scene, stripes, max_samples=30)
-        result = assess_maps([stripes], stripes, AssessOptions(), training, [stripes])
+        result = assess_maps([stripes], stripes, AssessOptions(), training, [[stripes]])
         assert (result.matrix.sum(), result.left_out["training"]) == (0, 5400)
 
     def test_no_point_of_a_probability_sample_is_dropped(self, scene, stripes):

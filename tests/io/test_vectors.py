@@ -64,7 +64,7 @@ def test_layers_and_folders_are_classes_unless_a_field_is_named(tmp_path, scene,
         (tmp_path / name).write_text(f"<kml><Document>{''.join(folders)}{empty}</Document></kml>")
     assert_same(extract_samples(scene, tmp_path / name), extract_samples(scene, striped_labels()))
     with pytest.raises(InputError, match=r"crop, forest, water\. Choose one with --layer"):
-        extract_samples(scene, tmp_path / name, field="class")
+        extract_samples(scene, tmp_path / name, field="cover")
     assert len(read_vectors(tmp_path / name, "Forest")) == 5
 
 

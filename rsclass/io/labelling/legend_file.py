@@ -10,7 +10,7 @@ from PIL import ImageColor
 from rsclass.config.base import refuse_unknown
 from rsclass.errors import InputError
 from rsclass.io.csv_input import read_table
-from rsclass.io.labelling.class_names import Described, class_value
+from rsclass.io.labelling.class_names import Described, class_key, class_value
 from rsclass.legend import Legend
 
 _COLUMNS = {
@@ -29,7 +29,7 @@ def read_legend(source: Any) -> list[Described]:
     entries = {place: _entry(place, row) for place, row in rows.items()}
     seen: dict[Any, Described] = {}
     for place, entry in entries.items():
-        for key in (entry.code, entry.title.casefold()):
+        for key in (entry.code, class_key(entry.title)):
             if key is not None and seen.setdefault(key, entry) != entry:
                 raise InputError(
                     f"{place} repeats '{key}'. Give each class its own code and name; "

@@ -36,11 +36,12 @@ def sample_outlines(
         columns = {
             "id": list(ids),
             "class": np.array(labels.legend.names, object)[classes],
-            "file": labels.name,
+            "file": labels.name if labels.row_files is None else labels.row_files[labels.usable],
         }
         frames.append(gpd.GeoDataFrame(columns, geometry=shapes, crs=grid.crs or None))
     outlines = pd.concat(frames, ignore_index=True)
-    return outlines if len(frames) > 1 else outlines.drop(columns="file"), rows
+    several = len(frames) > 1 or placements[0].labels.row_files is not None
+    return outlines if several else outlines.drop(columns="file"), rows
 
 
 def _boxes(patch: np.ndarray, ground: np.ndarray, grid: Grid) -> np.ndarray:

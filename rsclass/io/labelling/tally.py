@@ -8,7 +8,6 @@ import numpy as np
 import shapely
 
 from rsclass.io.labelling.rasterising import PlacedFeatures
-from rsclass.io.labels import features
 from rsclass.io.pixels import LabelledPixels, Placed
 from rsclass.phrases import counted, listing
 from rsclass.samples import ClassCount
@@ -67,7 +66,7 @@ def drop_notes(tallies: Sequence[Tally], scene_names: Sequence[str]) -> list[str
         by_file.setdefault(id(tally.placed.labels), []).append(tally)
     notes = [note for same in by_file.values() for note in _feature_notes(same)]
     for tally, name in zip(tallies, scene_names, strict=True):
-        where = f" in {name}" if len(tallies) > 1 else ""
+        where = f" in {name}" if len(set(scene_names)) > 1 else ""
         if tally.contested:
             notes.append(f"Dropped {counted(tally.contested, 'pixel')}{where}: claimed by two classes.")
         if total := int(tally.invalid.sum()):
@@ -83,18 +82,18 @@ def _feature_notes(tallies: list[Tally]) -> list[str]:
     notes = list(placed.labels.notes)
     if not isinstance(placed, PlacedFeatures):
         return notes
-    frame, name = placed.frame, placed.labels.name
+    describe = placed.labels.describe_rows
     # A polygon of no area has no parts, and so no pixel.
     fates = np.where(placed.labels.usable, _Fate.NO_PIXEL, _Fate.UNUSED)
     fates[placed.features] = _Fate.OUTSIDE
     np.maximum.at(fates, placed.features, np.max([tally.fates for tally in tallies], axis=0))
     for fate, reason in _REASONS.items():
         if (fates == fate).any():
-            notes.append(f"Dropped {features(frame, fates == fate)} of {name}: {reason}.")
-    clipped = np.zeros(len(frame), bool)
+            notes.append(f"Dropped {describe(fates == fate)}: {reason}.")
+    clipped = np.zeros(len(placed.frame), bool)
     clipped[placed.features[np.all([tally.clipped for tally in tallies], axis=0)]] = True
     if (clipped := clipped & (fates == _Fate.USED)).any():
-        notes.append(f"Cut {features(frame, clipped)} of {name} at the edge of the scene.")
+        notes.append(f"Cut {describe(clipped)} at the edge of the scene.")
     return notes
 
 
