@@ -15,6 +15,7 @@ from rsclass.io.alignment import Alignment
 from rsclass.io.covering import covering_grid
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.grid import Grid
+from rsclass.io.labelling.class_names import class_key
 from rsclass.io.map_file import NO_CLASS, MapFile, looked_up, open_map
 from rsclass.io.maps import map_writer
 from rsclass.io.outputs import PathLike, check_output
@@ -129,7 +130,7 @@ def _joined_legend(files: Sequence[MapFile]) -> tuple[Legend, list[np.ndarray]]:
 
 def _keys(legend: Legend) -> list[str]:
     """Names without regard to case or spacing, except where only that tells two of a map's classes apart."""
-    folded = [" ".join(name.split()).casefold() for name in legend.names]
+    folded = [class_key(name) for name in legend.names]
     return [key if folded.count(key) == 1 else name for key, name in zip(folded, legend.names, strict=True)]
 
 
@@ -152,8 +153,8 @@ def _check_size(grid: Grid, pieces: Sequence[_Piece]) -> None:
 
 def _join(tile: Tile, pieces: Iterable[_Piece], legend: Legend, rule: str) -> np.ndarray:
     """The classes of one tile. Between equals, the earlier piece wins."""
-    names = [name.casefold() for name in legend.names]
-    doubtful = names.index(UNCLASSIFIED.casefold()) if UNCLASSIFIED.casefold() in names else NO_CLASS
+    names = [class_key(name) for name in legend.names]
+    doubtful = names.index(class_key(UNCLASSIFIED)) if class_key(UNCLASSIFIED) in names else NO_CLASS
     layers = []
     for piece in pieces:
         if part := tile.overlap(piece.extent):
