@@ -171,7 +171,10 @@ class Alignment:
         if not self.is_finer:
             return None
         # Where the parts cannot be the source's own pixels, smaller ones weigh those by their overlap.
-        for parts in (self._ratios.round(), np.ceil(self._ratios * np.ceil(5 / self._ratios.max()) - _SAME)):
+        smaller = np.ceil(self._ratios * np.ceil(5 / self._ratios.max()) - _SAME)
+        if self.target.crs != self.source.crs:  # each part has to be located, so there are fewer
+            smaller = np.ceil(self._ratios).clip(min=3)
+        for parts in (self._ratios.round(), smaller):
             down, across = map(int, parts.clip(1, _MOST_PARTS))
             grid = self.target.resized((self.target.height * down, self.target.width * across))
             if (fine := Alignment.of(grid, self.source)).shift is not None:

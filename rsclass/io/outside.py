@@ -20,17 +20,19 @@ def hectares_outside(shapes: np.ndarray, crs: CRS | None, outline: shapely.Geome
 
     ``outline`` is their union in the grid's columns and rows, and may have lost what lies far away.
     """
-    frame = shapely.box(0, 0, grid.width, grid.height)
-    inside = shapely.intersection(outline, frame)
     if not is_located(grid):
         return np.nan
+    inside = shapely.intersection(outline, shapely.box(0, 0, grid.width, grid.height))
+    all_inside = outline.area - inside.area < 0.5
+    if all_inside and inside.area and shapely.get_num_geometries(shapes).sum() == 1:  # no part was lost
+        return 0
     pixel = pixel_areas(grid, Tile(0, 0, 2, 2))
     assert pixel is not None
     if not can_project(grid.crs, _LON_LAT):  # a site's own flat coordinates
         return (outline.area - inside.area) * pixel.item() / M2_PER_HA
     whole = _ground_area(shapes, crs)
-    part = _ground_area(np.array([transformed(inside, grid.transform)]), grid.crs)
-    if outline.area - inside.area < 0.5 and whole < 1.01 * part:
+    part = _ground_area(np.array([transformed(inside, grid.transform)]), grid.crs) if inside.area else 0
+    if all_inside and whole < 1.01 * part:
         return 0
     # Where pixels count at face value, so does this, and the two add up to the area that a GIS shows.
     scale = inside.area * pixel.item() / part if pixel.size == 1 and part else 1

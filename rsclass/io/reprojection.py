@@ -43,8 +43,7 @@ def project_shapes(shapes: np.ndarray, crs: CRS | None, grid: Grid) -> np.ndarra
     """
     shapes = mend_polygons(join_at_180(shapes, crs))
     if crs and grid.crs and crs != grid.crs:
-        bounds = grid_bounds(grid, crs)
-        if world_width(crs) and np.isfinite(bounds).all():
+        if world_width(crs) and np.isfinite(bounds := grid_bounds(grid, crs)).all():
             shapes = _wrap_shapes(shapes, bounds[::2].mean(), world_width(crs))
             margin = (bounds[2:] - bounds[:2]) * (0.1 + 2 / min(grid.shape))
             window = shapely.box(*bounds[:2] - margin, *bounds[2:] + margin)

@@ -38,8 +38,7 @@ def write_kmz(path: Path, map_file: MapFile, title: str) -> None:
     """Write the map in lon/lat as a ground overlay, with its legend as the description."""
     grid = covering_grid([map_file], "EPSG:4326")
     # Degrees are not square on the ground, so the pixels are made finer than the map's where there is room.
-    scale = min(OVERLAY_PIXELS / max(grid.shape), 4)
-    shape = max(round(grid.height * scale), 1), max(round(grid.width * scale), 1)
+    shape = min(4 * grid.height, OVERLAY_PIXELS), min(4 * grid.width, OVERLAY_PIXELS)
     xs, ys = applied(
         grid.transform, np.array([0, 0, 1, 1]) * grid.width, np.array([0, 1, 0, 1]) * grid.height
     )
