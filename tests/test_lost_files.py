@@ -142,6 +142,8 @@ def test_a_geopackage_that_would_lose_a_layer_is_refused(cli, command):
         ("classify GTIFF_DIR:1:scene.tif --model model.npz", "scene.tif"),
         ("classify envi.img --model model.npz", "envi.hdr"),
         ("train folder --labels labels.gpkg -C 1 --gamma 1", "folder/map.tif"),
+        ("train scene.tif --labels area.shp -C 1 --gamma 1", "area.prj"),
+        ("train scene.tif --labels labels.gpkg --legend legend.csv", "legend.csv"),
         ("mosaic outer_map.vrt", "map.tif"),
     ],
 )
@@ -152,6 +154,7 @@ def test_no_file_that_a_command_reads_is_replaced(cli, line, output):
     rasterio.shutil.copy("scene.tif", "envi.img", driver="ENVI")
     striped_labels().to_file("area.shp")
     Path("job.toml").write_text("threads = 1")
+    Path("legend.csv").write_text("code,name\n1,crop\n2,forest\n3,water\n")
     Path("folder").mkdir()
     shutil.copy("scene.tif", "folder/map.tif")
     with zipfile.ZipFile("all.zip", "w") as archive:

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from rsclass.errors import InputError
+from rsclass.inputs import local_input
 from rsclass.io.tables import from_text
 
 _DELIMITERS = ",;\t|"
@@ -58,7 +59,7 @@ def read_table(path: str | os.PathLike, expected: Collection[str] = ()) -> Table
         Column names, in any case. The header is the first row that has the most of them or, if none
         has any, the first row of several cells. Titles above it and empty rows are skipped.
     """
-    name = Path(path).name
+    name = local_input(path).name
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         delimiter, top = _layout(text, {column_key(column) for column in expected})

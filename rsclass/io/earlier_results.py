@@ -37,8 +37,8 @@ def read_record(folder: Path) -> dict[str, str]:
         record = dict(json.loads((folder / RECORD).read_bytes())["sha256"])
         inside = (name for name in record if not Path(name).anchor and ".." not in Path(name).parts)
         return {name: record[name] for name in inside}
-    paths = (folder / name for name in _unrecorded_results(folder))
-    return {path.name: digest(path) for path in paths if os.path.isfile(path)}
+    names = _unrecorded_results(folder)
+    return {name: digest(folder / name) for name in names if os.path.isfile(folder / name)}
 
 
 def unchanged_results(folder: Path, patterns: list[str]) -> list[Path]:
@@ -69,7 +69,8 @@ def _matches(name: str, patterns: list[str]) -> bool:
 
 def _unrecorded_results(folder: Path) -> list[str]:
     """Version 0.1.0 kept no record, but its accuracy.json and run.toml tell what was written with them."""
-    names = []
+    demo = [*folder.glob("simulated_*"), *folder.glob("simulated_*/BAND*")]
+    names = [path.relative_to(folder).as_posix() for path in demo]
     with suppress(OSError, ValueError, TypeError):
         accuracy = json.loads((folder / "accuracy.json").read_bytes())
         if "intervals95" in accuracy:

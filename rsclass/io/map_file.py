@@ -100,10 +100,22 @@ class MapFile:
         return index
 
     def picture(self, longest: int) -> np.ndarray:
-        """The whole map as ``read`` gives it, thinned to at most ``longest`` pixels a side."""
+        """The whole map as ``read`` gives it, thinned to at most ``longest`` pixels a side.
+
+        Overviews are not used: an edit by hand leaves them showing the old map, even in a copy made later.
+        """
         scale = min(longest / max(self.grid.shape), 1)
-        shape = tuple(max(round(side * scale), 1) for side in self.grid.shape)
-        return self._positions(*self._values(out_shape=shape))
+        rows, cols = (_centres(side, max(round(side * scale), 1)) for side in self.grid.shape)
+        picture = np.empty((len(rows), len(cols)), np.uint8)
+        for tile in self.tiling():
+            down, across = (
+                slice(*rows.searchsorted(tile.ranges[0])),
+                slice(*cols.searchsorted(tile.ranges[1])),
+            )
+            shown_pixels = np.ix_(rows[down] - tile.row, cols[across] - tile.col)
+            values, missing = self._values(window=tile.ranges)
+            picture[down, across] = self._positions(values[shown_pixels], missing[shown_pixels])
+        return picture
 
     def _values(self, **where: Any) -> tuple[np.ndarray, np.ndarray]:
         with self._raster.borrowed() as dataset:
@@ -164,6 +176,11 @@ class MapFile:
     def _check_count(self, classes: int) -> None:
         if classes > MAX_CLASSES:
             raise InputError(f"{self.name} holds over {MAX_CLASSES} different values. Give a map of classes.")
+
+
+def _centres(side: int, count: int) -> np.ndarray:
+    """The pixel at the centre of each of ``count`` equal parts of ``side`` pixels."""
+    return (2 * np.arange(count) + 1) * side // (2 * count)
 
 
 def _missing(dataset: DatasetReader, values: np.ndarray, where: dict[str, Any]) -> np.ndarray:

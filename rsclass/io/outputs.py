@@ -93,7 +93,7 @@ def staged_folder(
         write_record(private, target, written, record, names)
         _publish(private, target, [*earlier, *_with_companions(written), target / RECORD], backups)
         for path in filter(backups.__contains__, written):
-            log.warning("%s was not written by rsclass, so it is kept as %s.", path, backups[path].name)
+            log.warning("%s is not recorded as a result, so it is kept as %s.", path, backups[path].name)
 
 
 def _local(path: PathLike) -> Path:

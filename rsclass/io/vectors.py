@@ -15,9 +15,10 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.errors import InputError
+from rsclass.inputs import note_input
 from rsclass.io.csv_input import find_column
 from rsclass.io.csv_points import read_points
-from rsclass.io.gdal import is_dataset, is_remote, open_raster, redacted, shown
+from rsclass.io.gdal import HTTP_SETTINGS, is_dataset, is_remote, open_raster, redacted, shown
 from rsclass.io.grid import parse_crs
 from rsclass.io.placement import outside_lon_lat
 
@@ -107,6 +108,11 @@ def _gdal_path(source: Any) -> str:
 @contextmanager
 def _reading(source: Any) -> Iterator[None]:
     name = shown(source)
+    note_input(source, *Path(source).glob("*.shp") if os.path.isdir(source) else ())
+    if is_remote(source):  # pyogrio may bring a GDAL of its own, which rasterio's settings do not reach
+        for key, value in HTTP_SETTINGS.items():
+            if pyogrio.get_gdal_config_option(key) is None:
+                pyogrio.set_gdal_config_options({key: value})
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -9,6 +9,7 @@ import rasterio
 import rsclass
 from rsclass.errors import InputError
 from rsclass.io.gdal import Raster, open_raster, redacted, shown
+from rsclass.io.vectors import read_vectors
 from rsclass.parallel import thread_map
 from rsclass.tiling import Tile
 from tests.builders import CRS, pixel_box, write_raster
@@ -146,3 +147,11 @@ def test_a_sidecar_that_keeps_failing_is_not_passed_over(nodata_after):
     for _ in range(2):
         with pytest.raises(InputError, match="sidecar"):
             nodata_after(["HEAD scene.tif.aux.xml 503"] * 99)
+
+
+def test_a_passing_fault_is_retried_for_labels_too(url, tmp_path, monkeypatch):
+    monkeypatch.setenv("GDAL_HTTP_RETRY_DELAY", "0.001")
+    gpd.GeoDataFrame(geometry=[pixel_box(0, 0, 2, 2)], crs=CRS).to_file(tmp_path / "a.shp")
+    (tmp_path / "faults").write_text("GET a.shp 503\nHEAD a.prj 503\nGET a.prj 503")
+    assert read_vectors(url.partition("scene.tif")[0] + "a.shp").crs == CRS
+    assert not (tmp_path / "faults").read_text()

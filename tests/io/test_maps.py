@@ -220,3 +220,15 @@ def test_a_map_past_the_pixel_limit_is_refused_unread(tmp_path):
     )
     with pytest.raises(InputError, match=r"2,000,000 x 2,000,000 pixels; the limit is 10\^12"):
         open_map(tmp_path / "huge.vrt")
+
+
+def test_the_picture_of_a_map_edited_by_hand_shows_the_edit(tmp_path):
+    index = blotches((1500, 1200))
+    path = write_map(tmp_path / "map.tif", index)
+    with rasterio.open(path, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as dataset:
+        dataset.write(np.full((1, 700, 1200), 2, "uint8"), window=((0, 700), (0, 1200)))
+    index[:700] = 1
+    rasterio.shutil.copy(path, tmp_path / "copy.tif", driver="COG")  # which takes over the stale overviews
+    for name in ("map.tif", "copy.tif"):
+        with open_map(tmp_path / name) as edited:
+            assert (edited.picture(500) == index[1::3, 1::3]).all()
