@@ -126,3 +126,8 @@ def test_maps_in_lon_lat_join_side_by_side(tmp_path, wests, step):
     with rasterio.open(rsclass.mosaic(maps, tmp_path / "all.tif").path) as dataset:
         assert dataset.transform.c == pytest.approx(wests[0])
         assert np.array_equal(dataset.read(1), np.hstack([(INDEX + n) % 3 + 1 for n in range(len(maps))]))
+
+
+def test_sample_points_have_longitudes_within_180_degrees(map_path, tmp_path):
+    rsclass.sample(map_path, tmp_path / "points.geojson")
+    assert gpd.read_file(tmp_path / "points.geojson").geometry.x.abs().max() <= 180

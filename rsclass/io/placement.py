@@ -28,7 +28,6 @@ __all__ = [
     "outside_lon_lat",
     "to_grid",
     "to_pixels",
-    "transformed",
 ]
 carried = move_positions
 
@@ -50,7 +49,7 @@ def outside_lon_lat(frame: gpd.GeoDataFrame) -> bool:
     return bool(2 * np.count_nonzero((x > 360) | (y > 90)) > len(x))
 
 
-def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool = False) -> gpd.GeoDataFrame:
+def to_grid(frame: gpd.GeoDataFrame, grid: Grid, name: str) -> gpd.GeoDataFrame:
     """``frame`` in the coordinates of ``grid.transform``, whole and vertex for vertex."""
     shapes = _place(
         frame, grid, name, lambda shapes, crs: project_vertices(shapes, crs, grid.crs, grid.centre[0])

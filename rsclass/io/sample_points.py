@@ -10,12 +10,14 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio.crs import CRS
 
 from rsclass.errors import InputError, OutputError
 from rsclass.io.areas import MappedAreas
 from rsclass.io.csv_input import find_column
 from rsclass.io.grid import Grid, applied
 from rsclass.io.outputs import PathLike, unwritable
+from rsclass.io.reprojection import project_vertices
 from rsclass.io.tables import write_csv
 
 # At most ten characters, so that a shapefile keeps them.
@@ -54,7 +56,9 @@ def write_sample(
     }
     frame = gpd.GeoDataFrame(columns, geometry=gpd.points_from_xy(x, y), crs=grid.crs)
     if path.suffix.lower() in _LON_LAT:
-        frame = frame.to_crs("EPSG:4326")
+        lon_lat = CRS.from_epsg(4326)
+        points = project_vertices(frame.geometry.to_numpy(), grid.crs, lon_lat, centre=0)
+        frame = gpd.GeoDataFrame(columns, geometry=points, crs=lon_lat)
     if path.suffix.lower() == ".csv":
         columns |= {"lon": frame.geometry.x.round(9), "lat": frame.geometry.y.round(9)}
         write_csv(path, [columns, *zip(*columns.values(), strict=True)])

@@ -11,7 +11,8 @@ from rsclass.io.grid import Grid
 from rsclass.io.groups import Located, bounding_boxes
 from rsclass.io.labelling.rasterising import PlacedFeatures
 from rsclass.io.pixels import Placed
-from rsclass.io.placement import to_grid, transformed
+from rsclass.io.placement import to_grid
+from rsclass.io.reprojection import transformed
 
 
 def sample_outlines(
@@ -26,7 +27,7 @@ def sample_outlines(
         own = np.array([other.labels is labels for other in placements])[samples.scene]
         if isinstance(placed, PlacedFeatures):
             ids, classes = placed.frame.index[labels.usable], labels.classes[labels.usable]
-            shapes = to_grid(placed.frame[labels.usable], grid, labels.name, False).geometry.to_numpy()
+            shapes = to_grid(placed.frame[labels.usable], grid, labels.name).geometry.to_numpy()
             index = (np.cumsum(labels.usable) - 1)[placed.features[samples.part[own]]]
         else:
             _, first, index = np.unique(patch[own], return_index=True, return_inverse=True)

@@ -71,10 +71,7 @@ def merge_features(files: Sequence[Labels], grid: Grid) -> list[Labels]:
     frames = [gpd.GeoDataFrame(geometry=frame.geometry.rename("geometry")) for _, frame in vectors]
     names = [file.name for file, _ in vectors]
     if grid.crs:
-        frames = [
-            to_grid(frame, grid, name, must_overlap=False).set_crs(grid.crs, allow_override=True)
-            for frame, name in zip(frames, names, strict=True)
-        ]
+        frames = [to_grid(frame, grid, name) for frame, name in zip(frames, names, strict=True)]
     elif len({frame.crs is None for frame in frames}) > 1:
         raise InputError(f"Only some of {listing(names)} have a CRS. State it with --labels-crs.")
     elif frames[0].crs is not None:
