@@ -181,7 +181,9 @@ def test_real_scenes_give_their_published_counts(data, folder, bands, labels, fi
 
 
 def test_indian_pines_gives_its_published_counts(data):
-    samples = extract_samples(*sorted((data / "indian-pines").glob("*.tif")))
+    samples = extract_samples(
+        data / "indian-pines/indian_pines.tif", data / "indian-pines/indian_pines_gt.tif"
+    )
     expected = [0, 46, 1428, 830, 237, 483, 730, 28, 478, 20, 972, 2455, 593, 205, 1265, 386, 93]
     assert np.bincount(samples.y).tolist() == expected
     assert samples.X.shape == (10_249, 200)

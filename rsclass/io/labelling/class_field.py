@@ -112,40 +112,59 @@ def field_examples(frame: gpd.GeoDataFrame) -> str:
 
 def _plausible(frame: gpd.GeoDataFrame, legend: Legend | None) -> list[str]:
     """The fields that may hold the class. Of several that say the same, only one is listed."""
-    fields = {
-        column: field_classes(frame[column])
-        for column in attributes(frame)
-        if not _BOOKKEEPING.fullmatch(column_key(str(column)))
-    }
-    mapped = [column for column in fields if names_map_class(column)]
-    own = {column: values for column, values in fields.items() if column not in mapped}
-    named = [column for column in own if names_class(column)]
-    filled = [column for column in named if own[column].any()]
-    plain = [column for column in filled if column_key(str(column)) == "class"]
+    columns = [column for column in attributes(frame) if not _BOOKKEEPING.fullmatch(column_key(str(column)))]
+    fields = {column: field_classes(frame[column]) for column in columns if not names_map_class(column)}
     # A reference number is no class, whatever its field is called.
-    true = [c for c in named if names_true_class(c) and (_repeats(own[c]) or _count(own[c]) <= _FEW_ROWS)]
-    others = [c for c in own if c not in named and own[c].any() and not _is_measure(c, own[c])]
-
-    if legend is not None:
-        if true:
-            return _distinct([column for column in true if column in filled] or true[:1], own, legend)
-        if filled:
-            first = (plain or _distinct(filled, own, legend))[0]
-            rivals = [c for c in filled if not (plain and _refines(own[c], own[first]))]
-            rivals += [c for c in others if _second_opinion(own[c], own[first], legend)]
-            return _distinct(list(dict.fromkeys([first, *rivals])), own, legend)
-    elif plain or filled:
-        checked = [column for column in true if column in filled]
-        chosen = _distinct([*plain, *checked] or filled, own, None)
-        if len(chosen) == 1 and not plain and _is_doubtful(chosen[0], own[chosen[0]]):
-            return _distinct([*chosen, *(column for column in others if _repeats(own[column]))], own, None)
-        return plain if len(chosen) == 1 and plain else chosen
-    if named:  # it is still to be filled in
+    fields = {c: values for c, values in fields.items() if not (names_true_class(c) and _is_id(values))}
+    named = [column for column in fields if names_class(column)]
+    filled = [column for column in named if fields[column].any()]
+    others = [c for c in fields if c not in named and fields[c].any() and not _is_measure(c, fields[c])]
+    true = [column for column in named if names_true_class(column)]
+    if legend is not None and true and not set(true) & set(filled):
+        return true[:1]  # it is still to be filled in
+    if filled and legend is not None:
+        return _for_reference(filled, others, fields, legend)
+    if filled:
+        return _for_training(filled, others, fields)
+    if named:
         return named[:1]
-    if legend is None and (class_like := [column for column in mapped if names_class(column)]):
-        return class_like
+    if legend is None and (mapped := [c for c in columns if names_map_class(c) and names_class(c)]):
+        return mapped
     # Values that never repeat are more likely the features' names than their classes.
-    return others if len(others) == 1 and _repeats(own[others[0]]) else []
+    return others if len(others) == 1 and _repeats(fields[others[0]]) else []
+
+
+def _for_training(named: list[str], others: list[str], fields: dict[str, pd.Series]) -> list[str]:
+    """Among the fields ``named`` like a class and the ``others``, none of them empty."""
+    if plain := _plain(named):
+        rivals = _distinct([*plain, *filter(names_true_class, named)], fields, None)
+        return plain[:1] if len(rivals) == 1 else rivals
+    chosen = _distinct(named, fields, None)
+    if len(chosen) == 1 and _is_doubtful(chosen[0], fields[chosen[0]]):
+        return _distinct([*chosen, *(column for column in others if _repeats(fields[column]))], fields, None)
+    return chosen
+
+
+def _for_reference(
+    named: list[str], others: list[str], fields: dict[str, pd.Series], legend: Legend
+) -> list[str]:
+    """``_for_training``, where any field may have been filled in from the map."""
+    if true := [column for column in named if names_true_class(column)]:
+        chosen = _distinct(true, fields, legend)
+        rest = [column for column in named if column not in true]
+        # A "ground_truth" that has nothing to do with any other class field may be a flag or an id.
+        related = any(_related(fields[chosen[0]], fields[column], legend) for column in rest)
+        return chosen if related else _distinct(chosen + rest, fields, legend)
+    plain = _plain(named)
+    first = (plain or _distinct(named, fields, legend))[0]
+    rivals = [column for column in named if not (plain and _refines(fields[column], fields[first]))]
+    differing = [c for c in others if _repeats(fields[c]) and not _refines(fields[c], fields[first])]
+    rivals += [column for column in differing if _related(fields[column], fields[first], legend)]
+    return _distinct(list(dict.fromkeys([first, *rivals])), fields, legend)
+
+
+def _plain(columns: list[str]) -> list[str]:
+    return [column for column in columns if column_key(str(column)) == "class"]
 
 
 def _distinct(columns: Sequence[str], fields: dict[str, pd.Series], legend: Legend | None) -> list[str]:
@@ -162,8 +181,8 @@ def _distinct(columns: Sequence[str], fields: dict[str, pd.Series], legend: Lege
     return _distinct([column for column in columns if column not in texts], fields, legend)
 
 
-def _count(values: pd.Series) -> int:
-    return int((values != "").sum())
+def _is_id(values: pd.Series) -> bool:
+    return not _repeats(values) and (values != "").sum() > _FEW_ROWS
 
 
 def _repeats(values: pd.Series) -> bool:
@@ -183,7 +202,7 @@ def _is_doubtful(column: str, values: pd.Series) -> bool:
     key = column_key(str(column))
     if "cover" in key and "land" not in key and _is_numbers(values):
         return True
-    return not _repeats(values) and _count(values) > _FEW_ROWS
+    return _is_id(values)
 
 
 def _refines(fine: pd.Series, coarse: pd.Series) -> bool:
@@ -191,13 +210,13 @@ def _refines(fine: pd.Series, coarse: pd.Series) -> bool:
     return len(set(zip(fine, coarse, strict=True))) == fine.nunique()
 
 
-def _second_opinion(values: pd.Series, chosen: pd.Series, legend: Legend) -> bool:
-    """Whether a field of any name holds the map's classes, often as ``chosen`` does but not always."""
+def _related(values: pd.Series, chosen: pd.Series, legend: Legend) -> bool:
+    """Whether two fields agree well beyond chance. A code agrees with the map's name for it."""
     names = {str(entry.code): class_key(entry.name) for entry in legend}
     values, chosen = (each.map(lambda key: names.get(key, key)) for each in (values, chosen))
     both = (values != "") & (chosen != "")
-    if not both.any() or values.equals(chosen) or not _repeats(values):
+    if not both.any():
         return False
     uses = Counter(chosen[both])
     chance = sum(uses[key] * times for key, times in Counter(values[both]).items()) / both.sum() ** 2
-    return bool((values == chosen)[both].mean() - chance > _RELATED * (1 - chance))
+    return bool((values == chosen)[both].mean() - chance >= _RELATED * (1 - chance))

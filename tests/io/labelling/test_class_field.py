@@ -58,6 +58,7 @@ def test_a_reference_is_never_the_maps_own_class(map_path, mapped, true):
         {"class": MAPPED, "visited": NAMES[TRUE]},
         {"ref1": TRUE, "ref2": MAPPED},
         {"Classified": MAPPED},
+        {"class": TRUE, "ground_truth": [0, 1] * 6},
         {"Classified": MAPPED, "GrndTruth": -1},
         {"class": MAPPED, "reference": None},
     ],
@@ -70,7 +71,7 @@ def test_a_reference_whose_field_is_in_doubt_is_refused(map_path, columns):
 @pytest.mark.parametrize(
     "more",
     [
-        {"class_id": TRUE * 10},
+        {"class_id": TRUE * 10, "code": TRUE},
         {"subclass": [f"{name} {k % 2}" for k, name in enumerate(NAMES[TRUE])]},
         {"confidence": [1, 2, 3] * 4, "visit": [1, 2] * 6, "ref": range(100, 112)},
     ],
