@@ -12,6 +12,7 @@ import shapely
 
 from rsclass.errors import InputError
 from rsclass.io.areas import M2_PER_HA, MappedAreas, pixel_areas, tally, totalled
+from rsclass.io.csv_input import find_column
 from rsclass.io.gdal import shown
 from rsclass.io.map_file import NO_CLASS, MapFile
 from rsclass.io.outside import hectares_outside
@@ -98,7 +99,7 @@ def _names(frame: gpd.GeoDataFrame, field: str | None, source: str) -> list[str]
         chosen = min(texts, key=lambda c: (-columns[c].nunique(), "name" not in c.casefold()), default=None)
         log.info("Zones are named by %s; --zone-field changes that.", f"'{chosen}'" if chosen else "number")
     else:
-        chosen = field if field in columns else {c.casefold(): c for c in columns}.get(field.casefold())
+        chosen = find_column(columns, field)
         if chosen is None:
             raise InputError(f"{source} has no field '{field}'. Its fields: {', '.join(columns) or 'none'}.")
     values = columns[chosen].convert_dtypes() if chosen else [None] * len(frame)
