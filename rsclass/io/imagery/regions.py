@@ -11,7 +11,7 @@ import numpy as np
 
 from rsclass.errors import InputError
 from rsclass.io.alignment import Alignment, Shape
-from rsclass.io.areas import M2_PER_HA, pixel_areas
+from rsclass.io.areas import M2_PER_HA, is_located, pixel_areas
 from rsclass.io.gdal import Raster, is_dataset, shown
 from rsclass.io.grid import Grid
 from rsclass.io.imagery.bands import read_bands
@@ -59,11 +59,13 @@ class RasterRegion:
     def hectares_outside(self) -> float:
         """About how much of the region lies off the scene; NaN without a CRS."""
         scene, own = self.reader.alignment.target, self.reader.alignment.source
+        if not (is_located(scene) and is_located(own)):
+            return np.nan
         survey = own.resized(tuple(min(side, _SURVEY_SIDE) for side in own.shape))
         rows, cols = Alignment.of(survey, scene).locate(np.arange(survey.height), np.arange(survey.width))
         outside, areas = ~scene.holds(rows, cols), pixel_areas(survey, Tile(0, 0, *survey.shape))
         if areas is None or not outside.any():
-            return np.nan if areas is None else 0
+            return 0
         whole = RasterRegion(Reader(self.reader.bands, Alignment.of(own, own)), self.files)
         return (
             float(((whole.covers(Tile(0, 0, *own.shape), survey.shape) & outside) * areas).sum()) / M2_PER_HA

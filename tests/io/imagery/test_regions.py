@@ -114,3 +114,8 @@ def test_an_area_of_interest_states_its_hectares_off_the_scene(scene, region, ca
     assert not caplog.text
     scene_of(scene, aoi=region((0, 80, 50, 110), (150, 0, 10, 10)))
     assert "About 51.0 ha of the area of interest" in caplog.text
+
+
+def test_a_large_area_of_interest_on_the_scenes_grid_needs_no_crs(scene, tmp_path):
+    aoi = write_raster(tmp_path / "aoi.tif", np.ones((60, 1100), "uint8"), crs=None)
+    assert whole(scene_of(scene, aoi=aoi))[1].all()
