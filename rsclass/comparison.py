@@ -23,12 +23,13 @@ from rsclass.learning.dataset import ClassWeight, Dataset
 from rsclass.learning.trials import FULL, SAME_SIZE, Entry, Trial, entries, trials
 from rsclass.learning.tuning import Tuning
 from rsclass.phrases import counted, listed
+from rsclass.preparing import dataset
 from rsclass.probing import spread_of_pixels
 from rsclass.progress import listening, track
 from rsclass.samples import Samples
 from rsclass.settings import job_inputs, parse_job
 from rsclass.svm.team import Team
-from rsclass.training import class_weights, dataset, method_for, tuning_for
+from rsclass.training import class_weights, method_for, tuning_for
 from rsclass.workflow import job_samples
 
 FILES = ("comparison.csv", "comparison.png")
@@ -101,7 +102,8 @@ class Comparison:
 
     def _notes(self) -> Iterator[str]:
         yield (
-            f"Accuracy is {KIND}, not the map's accuracy. The full SVM's 95% interval is "
+            f"Accuracy is {KIND}, not the map's accuracy. All methods share one deal into folds, while "
+            "`rsclass run` reports the mean of several. The full SVM's 95% interval is "
             f"{span(self.interval)}, so small differences may be chance."
         )
         if self.unscored:
@@ -156,9 +158,8 @@ def compare_job(job: CompareJob) -> Comparison:
 
 
 def _compare(samples: Samples, job: CompareJob) -> Comparison:
-    recipe = Recipe(samples.scenes[0].info.bands, job.indices, job.context)
     class_weight = class_weights(job, samples.legend)
-    data = dataset(samples, recipe, job)
+    recipe, data = dataset(samples, job)
     if not data.folds:
         raise InputError(
             "No polygon can be held out, so there is nothing to compare the methods on. "
@@ -171,7 +172,7 @@ def _compare(samples: Samples, job: CompareJob) -> Comparison:
         found[entry].append(trial)
 
     legend, merges = samples.legend.merged()
-    scored = data[data.scored]
+    scored = replace(data, weight=samples.weight)[data.scored]
     scored = scored[np.argsort(scored.fold, kind="stable")]  # the order of the trials' answers
     rows, tallies = zip(
         *(_row(entry, found[entry], found[FULL], scored, np.array(merges)) for entry in chosen), strict=True
@@ -197,7 +198,7 @@ def _trials(
 ) -> Iterator[tuple[Entry, Trial]]:
     with Team(job.threads) as team:
         for fold in data.folds:
-            train, test = data[data.fold != fold], data.X[(data.fold == fold) & data.scored]
+            train, test = data.without(fold), data.X[(data.fold == fold) & data.scored]
             each = trials(chosen, train, test, pixels, method_for(job, tuning, fold), class_weight, team)
             for entry in chosen:
                 with listening(None):
@@ -221,7 +222,7 @@ def _row(
     def answers(each: list[Trial], where: str) -> np.ndarray:
         return merges[np.concatenate([getattr(trial, where) for trial in each])]
 
-    tally = Tally.of(scored.group, answers(own, "held_out"), merges[scored.y])
+    tally = Tally.of(scored.group, answers(own, "held_out"), merges[scored.y], scored.weight)
     figures = Figures.of(tally.matrix(merges.max() + 1))
     counts = np.mean([(trial.kept, trial.needed, trial.vectors) for trial in own], axis=0).round().astype(int)
     seconds = np.median([trial.seconds for trial in own], axis=0)

@@ -1,5 +1,6 @@
 """Features from bands: indices and neighbourhoods. A pixel's features do not depend on the tile it is in."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,11 +22,16 @@ INDICES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """A model's features: bands, then indices, then each band's mean over ``context`` pixels square."""
+    """A model's features: bands, then indices, then each band's mean over ``context`` pixels square.
+
+    ``log_offsets`` is empty, or has a number for each feature. Where that is positive, the feature is
+    taken through ``signed_log`` with that offset.
+    """
 
     bands: tuple[str, ...]
     indices: tuple[str, ...] = ()
     context: int | None = None
+    log_offsets: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         for index in self.indices:
@@ -46,10 +52,22 @@ class Recipe:
     def names(self) -> list[str]:
         return [*self.bands, *self.indices, *(f"{band} mean" for band in self.bands if self.margin)]
 
+    @property
+    def only_bands(self) -> "Recipe":
+        """The recipe of the first features, which are the bands."""
+        return Recipe(self.bands, log_offsets=self.log_offsets[: len(self.bands)])
+
+    def take_logarithms(self, features: np.ndarray) -> np.ndarray:
+        """Apply ``log_offsets`` along the first axis."""
+        if not any(self.log_offsets):
+            return features
+        pairs = zip(features, self.log_offsets, strict=True)
+        return np.array([signed_log(feature, offset) if offset else feature for feature, offset in pairs])
+
     def compute(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """(feature, row, col) from (band, row, col). Pixels that are not valid enter no mean."""
         if not self.margin and not self.indices:
-            return values
+            return self.take_logarithms(values)
         features = np.empty((len(self.names), *valid.shape), values.dtype)
         count = len(values)
         features[:count] = values
@@ -64,7 +82,14 @@ class Recipe:
             for band, mean in zip(values, features[-count:], strict=True):
                 _window_sums(band, valid, self.margin, mean)
                 mean /= counts
-        return features
+        return self.take_logarithms(features)
+
+
+def signed_log(values: np.ndarray, offset: float) -> np.ndarray:
+    """log(1 + value / offset), mirrored for negative values. It is finite for every finite value."""
+    logs = np.log(np.abs(values) + offset)
+    logs -= math.log(offset)
+    return np.copysign(logs, values, out=logs)
 
 
 @compiled

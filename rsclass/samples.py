@@ -53,6 +53,8 @@ class Samples:
     ----------
     X, y
         Band values (float64) and class codes.
+    weight
+        How many labelled pixels the sample stands for: 1, unless there were more than ``max_samples``.
     polygon
         The row in ``outlines`` of the feature that labelled the pixel.
     group
@@ -73,6 +75,7 @@ class Samples:
 
     X: np.ndarray
     y: np.ndarray
+    weight: np.ndarray
     polygon: np.ndarray
     group: np.ndarray
     scene: np.ndarray

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.accuracy.folds import deal_folds, scorable
 from rsclass.config.training import TrainOptions
 from rsclass.errors import InputError
 from rsclass.features import Recipe
 from rsclass.io.gdal import gdal_settings
 from rsclass.learning.dataset import ClassWeight, Dataset, Learned, learn
-from rsclass.learning.doubt import SLACK, Confidence, Novelty
+from rsclass.learning.deals import MOST_DEALS, Deal, enough_deals, hold_out
+from rsclass.learning.doubt import Confidence, Novelty
 from rsclass.learning.fitting import Method
 from rsclass.learning.shift import LEAST_PIXELS, signature
-from rsclass.learning.tuning import Tuning, tune
+from rsclass.learning.tuning import SAMPLES, Tuning, tune
 from rsclass.legend import Legend
 from rsclass.model import Model, Parameters, Provenance
-from rsclass.probing import at_pixels, read_features, spread_of_pixels, tiling_for
+from rsclass.preparing import dataset
+from rsclass.probing import spread_of_pixels
 from rsclass.progress import listening, track
 from rsclass.samples import Samples
 from rsclass.svm.team import Team
@@ -27,26 +28,41 @@ from rsclass.svm.team import Team
 log = logging.getLogger(__name__)
 
 FOLD_SAMPLES = 40_000  # a held-out model trains on at most this many, so that five cost less than the model
+FURTHER_FOLD_SAMPLES = 8000  # and on this many in a further deal
+PLANES_LOSS = 0.05  # of the samples; if mst-planes gets this many fewer right than voting, it earns a warning
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
     """A model, and the evidence about it.
 
-    ``held_out`` is each sample's class (a position in the legend) by its fold's model in ``fold_models``,
-    which neither saw the fold nor was tuned on it. It is -1 where ``data.scored`` is False.
+    The first of ``deals`` tuned the model and calibrated its confidence. Any others only steady the figure.
     """
 
     model: Model
-    data: Dataset
-    tuning: Tuning
     final: Learned
-    fold_models: dict[int, Learned]
-    held_out: np.ndarray
+    deals: tuple[Deal, ...]
 
-    def model_without(self, fold: int, seed: int) -> Model:
+    @property
+    def data(self) -> Dataset:
+        return self.deals[0].data
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.deals[0].tuning
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return self.deals[0].labels
+
+    @property
+    def scored(self) -> np.ndarray:
+        """Which samples each deal scores, as (deal, sample)."""
+        return np.array([deal.data.scored for deal in self.deals])
+
+    def model_without(self, deal: Deal, fold: int, seed: int) -> Model:
         """The model as it would be had it never seen ``fold``. Only the confidence's two numbers remain."""
-        learned, rest = self.fold_models[fold], self.data[self.data.fold != fold]
+        learned, rest = deal.models[fold], deal.data.without(fold)
         novelty = Novelty.fit(learned.frame.apply(rest.X), rest.group, seed)
         return replace(self.model, frame=learned.frame, classifier=learned.fit.classifier, novelty=novelty)
 
@@ -67,30 +83,22 @@ def train(samples: Samples, **options: Any) -> Model:
 
 
 def train_and_validate(samples: Samples, options: TrainOptions) -> Training:
-    recipe = Recipe(samples.scenes[0].info.bands, options.indices, options.context)
+    """Train, and hold out the folds of one deal."""
     class_weight = class_weights(options, samples.legend)
     with gdal_settings():
-        data = dataset(samples, recipe, options)
-        signatures = np.array(list(_signatures(samples, options.threads)))
+        recipe, data = dataset(samples, options)
+        signatures = np.array(list(_signatures(samples, recipe.only_bands, options.threads)))
     tuning = tuning_for(data, options, class_weight)
-    merges = np.array(samples.legend.merged()[1])
-
-    fold_models, held_out, margins = {}, np.full(len(data), -1), np.zeros(len(data))
+    merges, method = np.array(samples.legend.merged()[1]), method_for(options, tuning)
+    fitted = data.without()
     with Team(options.threads) as team:
-        for fold in track(data.folds, "Holding out polygons", len(data.folds)):
-            rest = data[data.fold != fold].thinned(FOLD_SAMPLES, options.seed)
-            test = (data.fold == fold) & data.scored
-            with listening(None):
-                learned = fold_models[fold] = learn(
-                    rest, method_for(options, tuning, fold), class_weight, team
-                )
-            outcome = learned.predictor(merges).decide_all(data.X[test], options.threads, slack=SLACK)
-            held_out[test], margins[test] = learned.classes[outcome.labels], outcome.margins
-        method = method_for(options, tuning)
-        log.debug("Training on %d samples with %s.", len(data), method)
-        final = learn(data, method, class_weight, team)
+        deal = hold_out(data, tuning, method, class_weight, merges, FOLD_SAMPLES, team)
+        log.debug("Training on %d samples with %s.", len(fitted), method)
+        final = learn(fitted, method, class_weight, team)
+        if method.classifier == "mst-planes":
+            _check_planes(fitted, final, method, class_weight, team)
 
-    correct = (merges[held_out] == merges[data.y])[data.scored]
+    correct, scored = merges[deal.labels] == merges[data.y], data.scored
     model = Model(
         scene=samples.scenes[0].info,
         recipe=recipe,
@@ -99,51 +107,43 @@ def train_and_validate(samples: Samples, options: TrainOptions) -> Training:
         classifier=final.fit.classifier,
         parameters=_parameters(options, method, tuned=bool(data.folds)),
         provenance=_provenance(samples, final),
-        confidence=Confidence.fit(margins[data.scored], correct) if data.folds else None,
-        novelty=Novelty.fit(final.frame.apply(data.X), data.group, options.seed),
+        confidence=(
+            Confidence.fit(deal.margins[scored], correct[scored], data.weight[scored]) if data.folds else None
+        ),
+        novelty=Novelty.fit(final.frame.apply(fitted.X), fitted.group, options.seed),
         signatures=signatures,
     )
-    return Training(model, data, tuning, final, fold_models, held_out)
+    return Training(model, final, (deal,))
 
 
-def dataset(samples: Samples, recipe: Recipe, options: TrainOptions) -> Dataset:
-    """The samples' features and folds. Neighbourhoods are read from the scenes."""
-    if recipe.margin:
-        X = np.empty((len(samples), len(recipe.names)))
-        for number in np.unique(samples.scene):
-            scene, own = samples.scenes[number], samples.scene == number
-            X[own] = at_pixels(
-                lambda tile, scene=scene: read_features(scene, recipe, tile)[0],  # type: ignore[misc]
-                tiling_for(scene, len(recipe.names)),
-                samples.row[own],
-                samples.col[own],
-                options.threads,
-            )
-    else:  # in the scene's own precision, as when it is classified
-        values = (
-            samples.X.T[:, None].astype(samples.scenes[0].dtype) if recipe.indices else samples.X.T[:, None]
-        )
-        X = np.ascontiguousarray(recipe.compute(values, np.ones((1, len(samples)), bool))[:, 0].T, np.float64)
-    y = samples.class_index
-    folds = deal_folds(y, samples.group, options.folds, options.seed)
-    return Dataset(
-        X, y, samples.group, folds, scorable(folds, samples.ground, recipe.margin), np.ones(len(y))
-    )
+def add_deals(samples: Samples, training: Training, options: TrainOptions) -> Training:
+    """Deal, tune and hold out again, until the mean of the deals hardly depends on the seed."""
+    class_weight, merges = class_weights(options, samples.legend), np.array(samples.legend.merged()[1])
+    deals, reach = list(training.deals), training.model.recipe.margin
+    with Team(options.threads) as team:
+        for number in track(
+            range(len(deals), MOST_DEALS), "Dealing the folds again", MOST_DEALS - len(deals)
+        ):
+            if enough_deals(deals, merges):
+                continue  # to the end of the progress bar
+            data = training.data.dealt(options.folds, (options.seed, number), samples.ground, reach)
+            with listening(None):
+                tuning = tuning_for(data, options, class_weight, further=True)
+                method = method_for(options, tuning)
+                deals.append(hold_out(data, tuning, method, class_weight, merges, FURTHER_FOLD_SAMPLES, team))
+    return replace(training, deals=tuple(deals))
 
 
-def tuning_for(data: Dataset, options: TrainOptions, class_weight: ClassWeight) -> Tuning:
+def tuning_for(
+    data: Dataset, options: TrainOptions, class_weight: ClassWeight, further: bool = False
+) -> Tuning:
+    seed, threads = options.seed, options.threads
     if options.classifier == "nearest-seed":
-        return tune(data, 1.0, None, True, None, options.seed, options.threads)
+        return tune(data, 1.0, None, True, None, seed, threads)
     tuning = tune(
-        data,
-        options.C,
-        options.gamma,
-        options.kernel == "linear",
-        class_weight,
-        options.seed,
-        options.threads,
+        data, options.C, options.gamma, options.kernel == "linear", class_weight, seed, threads, further
     )
-    if tuning.scores.size > 1 and not data.folds:
+    if tuning.scores.size > 1 and not data.folds and not further:
         log.warning(
             "No polygon can be held out, so C and gamma are not tuned. Draw several polygons for each class."
         )
@@ -166,13 +166,35 @@ def class_weights(options: TrainOptions, legend: Legend) -> ClassWeight:
     return {positions[name.strip().casefold()]: weight for name, weight in options.class_weight.items()}
 
 
-def _signatures(samples: Samples, threads: int | None) -> Iterator[np.ndarray]:
+def _check_planes(
+    data: Dataset, planes: Learned, method: Method, class_weight: ClassWeight, team: Team
+) -> None:
+    """Each plane also cuts classes that it never saw, which no change to the labels can mend."""
+    few = data.thinned(SAMPLES, method.seed)
+    with listening(None):
+        voting = learn(few, replace(method, classifier="svm", repair=True), class_weight, team)
+    right = [
+        np.average(each.predictor().decide(few.X).labels == few.y, weights=few.weight)
+        for each in (planes, voting)
+    ]
+    if right[0] < right[1] - PLANES_LOSS:
+        log.warning(
+            "--classifier mst-planes does not suit these classes: it gets %.0f%% of its own training samples "
+            "right, and the default classifier %.0f%%. Leave the option out.",
+            100 * right[0],
+            100 * right[1],
+        )
+
+
+def _signatures(samples: Samples, bands: Recipe, threads: int | None) -> Iterator[np.ndarray]:
     """Of a remote scene, only the blocks under the labels are read."""
     for number in np.unique(samples.scene):
         scene, own = samples.scenes[number], samples.scene == number
         near = (samples.row[own], samples.col[own]) if scene.remote else None
-        pixels = spread_of_pixels(scene, Recipe(scene.info.bands), 48, 20_000, threads, near)
-        yield signature(pixels if len(pixels) >= LEAST_PIXELS else np.concatenate([pixels, samples.X[own]]))
+        pixels = spread_of_pixels(scene, bands, 48, 20_000, threads, near)
+        if len(pixels) < LEAST_PIXELS:
+            pixels = np.concatenate([pixels, bands.take_logarithms(samples.X[own].T).T])
+        yield signature(pixels)
 
 
 def _parameters(options: TrainOptions, method: Method, tuned: bool) -> Parameters:

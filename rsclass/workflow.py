@@ -23,6 +23,7 @@ from rsclass.io.gdal import gdal_settings
 from rsclass.io.maps import open_map
 from rsclass.io.outputs import check_output, staged_folder
 from rsclass.io.tables import write_legend
+from rsclass.learning.deals import Deal
 from rsclass.mapping import write_map
 from rsclass.model import Model
 from rsclass.probing import at_pixels
@@ -31,7 +32,7 @@ from rsclass.report import client, diagnostics
 from rsclass.samples import Samples
 from rsclass.settings import allow_replacing_settings, job_inputs, parse_job, shown_settings, write_settings
 from rsclass.tile_mapper import ModelLabeller, TileMapper, map_legend
-from rsclass.training import Training, train_and_validate
+from rsclass.training import Training, add_deals, train_and_validate
 
 _MAPS = ("map.tif", "map_scene[0-9]*.tif", *(f"map_{layer}.tif" for layer in LAYERS))
 FILES = (*_MAPS, "legend.csv", "model.npz", "run.toml", *client.FILES, *diagnostics.FILES)
@@ -105,10 +106,9 @@ def run_job(job: RunJob) -> Run:
             ]
             maps = [stack.enter_context(open_map(each.path)) for each in written]
             if job.reference is None:
-                mapped = _held_out_map(samples, training, job)
-                result = assessment.held_out_assessment(
-                    samples, mapped, training.data.scored, maps, job.threads
-                )
+                training = add_deals(samples, training, job)
+                mapped = np.array([_held_out_map(samples, training, deal, job) for deal in training.deals])
+                result = assessment.held_out_assessment(samples, mapped, training.scored, maps, job.threads)
             else:
                 labels = scene_labels(job.entries(), job.labels)
                 result = assessment.assess_maps(maps, job.reference, _reference_options(job), samples, labels)
@@ -158,14 +158,14 @@ def _reference_options(job: RunJob) -> AssessOptions:
     return AssessOptions.parse(job.part(ReferenceOptions) | own | {"labels_crs": job.labels_crs})
 
 
-def _held_out_map(samples: Samples, training: Training, job: RunJob) -> np.ndarray:
+def _held_out_map(samples: Samples, training: Training, deal: Deal, job: RunJob) -> np.ndarray:
     """What a map made like the delivered one, but by the held-out models, shows at each scored sample."""
-    data = training.data
-    mapped = np.array(samples.legend.merged()[1], np.uint8)[training.held_out]
+    data = deal.data
+    mapped = np.array(samples.legend.merged()[1], np.uint8)[deal.labels]
     if not (job.majority or job.mmu or job.min_confidence or job.max_novelty):
         return mapped
-    for fold, learned in training.fold_models.items():
-        labeller = ModelLabeller(training.model_without(fold, job.seed), job, learned.classes)
+    for fold, learned in deal.models.items():
+        labeller = ModelLabeller(training.model_without(deal, fold, job.seed), job, learned.classes)
         for number, scene in enumerate(samples.scenes):
             if (own := data.scored & (data.fold == fold) & (samples.scene == number)).any():
                 mapper = TileMapper(scene, labeller, job)

@@ -46,10 +46,10 @@ def test_a_reducer_stands_beside_a_random_sample_of_its_size(rows, reducer):
         (("nearest-seed", ""), {"classifier": "nearest-seed"}),
     ],
 )
-def test_accuracy_is_what_run_reports_for_that_method(noisy, rows, tmp_path, line, options):
-    figures = rsclass.run(noisy, striped_labels(), tmp_path, **options).assessment.figures
-    assert rows[line].accuracy == pytest.approx(figures.overall, abs=0.002)
-    assert rows[line].class_averaged == pytest.approx(figures.class_averaged, abs=0.002)
+def test_accuracy_is_that_of_runs_first_deal_for_that_method(noisy, rows, tmp_path, line, options):
+    first = rsclass.run(noisy, striped_labels(), tmp_path, **options).assessment.deals[0]
+    assert rows[line].accuracy == pytest.approx(first, abs=0.002)
+    assert rows[line].class_averaged == pytest.approx(first, abs=0.002)  # the classes are equally large
 
 
 def test_merged_classes_count_as_one(noisy, tmp_path):

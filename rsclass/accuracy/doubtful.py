@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsclass.accuracy.matrix import Tally
+
 LEAST_SHARE = 0.1
 
 
@@ -13,23 +15,23 @@ class Doubtful:
 
     polygon: int
     pixels: int
-    contradicted: int
+    contradicted: float
     rival: int
 
     @property
     def share(self) -> float:
-        return self.contradicted / self.pixels
+        return min(self.contradicted / self.pixels, 1)
 
 
-def doubtful_polygons(polygon: np.ndarray, labelled: np.ndarray, found: np.ndarray) -> list[Doubtful]:
-    """From scored samples, the polygons with at least ``LEAST_SHARE`` contradicted, the worst first."""
-    wrong, pixels = labelled != found, np.bincount(polygon)
-    contradicted = np.bincount(polygon[wrong], minlength=len(pixels))
-    keys, counts = np.unique(polygon[wrong] * 256 + found[wrong], return_counts=True)
+def doubtful_polygons(tally: Tally) -> list[Doubtful]:
+    """From a tally by polygon, those with at least ``LEAST_SHARE`` contradicted, the worst first."""
+    wrong, pixels = tally.where(tally.mapped != tally.reference), np.bincount(tally.unit, tally.count)
+    contradicted = np.bincount(wrong.unit, wrong.count, len(pixels))
+    order = np.argsort(wrong.count, kind="stable")
     rivals = dict(
-        divmod(key, 256) for key in keys[np.argsort(counts, kind="stable")].tolist()
+        zip(wrong.unit[order].tolist(), wrong.mapped[order].tolist(), strict=True)
     )  # the last stays
-    listed = [Doubtful(i, int(pixels[i]), int(contradicted[i]), rival) for i, rival in rivals.items()]
+    listed = [Doubtful(i, round(pixels[i]), float(contradicted[i]), rival) for i, rival in rivals.items()]
     # A whole field that is contradicted is stronger evidence than a lone pixel.
     listed.sort(key=lambda each: (-each.contradicted / (each.pixels + 5), each.polygon))
     return [each for each in listed if each.share >= LEAST_SHARE]

@@ -5,7 +5,7 @@ import numpy as np
 NEVER = -1  # the fold of samples that are never held out
 
 
-def deal_folds(y: np.ndarray, group: np.ndarray, count: int, seed: int) -> np.ndarray:
+def deal_folds(y: np.ndarray, group: np.ndarray, count: int, seed: int | tuple[int, int]) -> np.ndarray:
     """Each sample's fold, with whole groups dealt at random and each class spread over the folds.
 
     A class's only group is ``NEVER`` held out, since nothing would be left to learn the class from.

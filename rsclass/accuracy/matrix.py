@@ -1,7 +1,7 @@
 """The confusion matrix and its figures. Rows are the map, columns the reference; NaN is undefined."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -18,6 +18,7 @@ class Tally:
     """Pixels counted by unit (a polygon, a point or a stratum), map class and reference class.
 
     Only the combinations that occur have a row, so the size follows the units and not the pixels.
+    Counts are whole, or else a mean over deals that ``rounded`` gives a whole matrix.
     """
 
     unit: np.ndarray
@@ -37,7 +38,9 @@ class Tally:
             distinct = np.arange(prod(shape))
         else:
             distinct, keys = np.unique(keys, return_inverse=True)
-        sums = np.bincount(keys, count).astype(np.int64)
+        sums = np.bincount(keys, count)
+        if np.asarray(0 if count is None else count).dtype.kind != "f":
+            sums = sums.astype(np.int64)
         found = np.flatnonzero(sums)
         units, rows, cols = np.unravel_index(distinct[found], shape)
         return cls(units, rows, cols, sums[found])
@@ -48,12 +51,55 @@ class Tally:
         columns = [np.stack([part.unit, part.mapped, part.reference, part.count]) for part in parts]
         return cls.of(*np.hstack([np.empty((4, 0), np.int64), *columns]))
 
+    @classmethod
+    def of_deals(
+        cls,
+        unit: np.ndarray,
+        mapped: np.ndarray,
+        reference: np.ndarray,
+        scored: np.ndarray,
+        pixels: np.ndarray,
+    ) -> "Tally":
+        """The mean over deals, given ``mapped`` and ``scored`` as (deal, sample).
+
+        The ``pixels`` that a sample stands for are shared equally by the deals that score it.
+        """
+        share = pixels / scored.sum(axis=0).clip(1)
+        return cls.pooled(
+            cls.of(unit[rows], found[rows], reference[rows], share[rows])
+            for found, rows in zip(mapped, scored, strict=True)
+        )
+
+    def rounded(self, classes: int) -> "Tally":
+        """Scaled so that each cell of the matrix is whole. The class totals and the agreement are kept."""
+        exact = self._cells(classes)
+        totals, right = exact.sum(axis=0).round(), exact.diagonal()
+        right = np.minimum(_whole_shares(right, right.sum().round()), totals)
+        wrong = [
+            _whole_shares(*each)
+            for each in zip((exact * (1 - np.eye(classes))).T, totals - right, strict=True)
+        ]
+        factors = ratio(np.diag(right) + np.transpose(wrong), exact)
+        return replace(self, count=self.count * factors[self.mapped, self.reference])
+
     def where(self, keep: np.ndarray) -> "Tally":
         return Tally(self.unit[keep], self.mapped[keep], self.reference[keep], self.count[keep])
 
     def matrix(self, classes: int) -> np.ndarray:
+        return self._cells(classes).round().astype(np.int64)
+
+    def _cells(self, classes: int) -> np.ndarray:
         cells = np.bincount(self.mapped * classes + self.reference, self.count, classes * classes)
-        return cells.astype(np.int64).reshape(classes, classes)
+        return cells.reshape(classes, classes)
+
+
+def _whole_shares(sizes: np.ndarray, total: float) -> np.ndarray:
+    """``total`` in whole parts in proportion to ``sizes``; the largest remainders are rounded up."""
+    if not sizes.any():
+        return sizes
+    shares, remainders = np.divmod(sizes * total / sizes.sum(), 1)
+    shares[np.argsort(-remainders, kind="stable")[: round(total - shares.sum())]] += 1
+    return shares
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,8 @@ def record(result: Assessment) -> dict[str, Any]:
         "left_out": {key: result.left_out.get(key, 0) for key in wording.LEFT_OUT},
         "warnings": result.warnings,
     }
+    if result.deals:
+        values["deals"] = result.deals
     if result.estimates:
         values["estimates"] = _estimates(result.estimates, wording.area_unit(result))
         values["unweighted"] = _figures(Figures.of(result.matrix))

@@ -40,6 +40,8 @@ class Assessment:
         The classes that could not be held out, and those compared that only the reference has.
     left_out
         How much of the reference was not compared, by the keys of ``wording.LEFT_OUT``.
+    deals
+        For held-out polygons: the overall figure of each deal into folds. The other figures are their mean.
     cautions
         What was found wrong with the reference, a sentence each.
     """
@@ -60,6 +62,7 @@ class Assessment:
     foreign: tuple[str, ...] = ()
     left_out: dict[str, int] = field(default_factory=dict)
     cautions: tuple[str, ...] = ()
+    deals: tuple[float, ...] = ()
 
     @property
     def classes(self) -> list[str]:
@@ -82,7 +85,7 @@ class Assessment:
     def intervals(self) -> Intervals:
         if self.estimates:
             return self.estimates.intervals
-        intervals = unit_intervals(self.tally, len(self.legend))
+        intervals = unit_intervals(self.tally, len(self.legend), self.deals)
         pairs = zip(self.classes, intervals.users, strict=True)
         return replace(
             intervals, users=tuple(Interval() if n in self.unscored else each for n, each in pairs)

@@ -95,7 +95,10 @@ def area_unit(result: Assessment) -> str:
 def basis(result: Assessment) -> str:
     """What was compared: '38,765 pixels in 16 polygons'."""
     total = counted(result.matrix.sum(), element(result))
-    return total if result.unit == "point" else f"{total} in {counted(result.units, result.unit)}"
+    if result.unit != "point":
+        return f"{total} in {counted(result.units, result.unit)}"
+    grouped = result.kind == "held-out" and result.units < result.matrix.sum()
+    return f"{total} in {counted(result.units, 'group')}" if grouped else total
 
 
 def method(result: Assessment) -> str:
@@ -107,7 +110,17 @@ def method(result: Assessment) -> str:
         )
     held_out = ", each labelled by a model that it neither trained nor tuned" * (result.kind == "held-out")
     units = "" if result.unit == "point" else f" The 95% intervals treat each {result.unit} as one unit."
-    return f"{heading(result)}: {basis(result)}{held_out}.{units}"
+    return f"{heading(result)}: {basis(result)}{held_out}.{deals(result)}{units}"
+
+
+def deals(result: Assessment) -> str:
+    """A sentence, after a space, if the figures are a mean."""
+    if len(result.deals) < 2:
+        return ""
+    return (
+        f" The counts are the mean of {len(result.deals)} deals into folds, which gave "
+        f"{percent(min(result.deals))} to {percent(max(result.deals))}."
+    )
 
 
 def field_taken(result: Assessment) -> list[str]:

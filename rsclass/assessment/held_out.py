@@ -23,9 +23,10 @@ def held_out_assessment(
     samples
         The training samples.
     mapped
-        The position in the maps' legend that each sample was given by models which never saw its group.
+        The position in the maps' legend that each sample was given by models which never saw its group,
+        as (deal, sample). The result is the mean of the deals.
     scored
-        Whether each sample counts. Those of a class with one polygon cannot.
+        Whether each sample counts in each deal. Those of a class with one polygon cannot.
     maps
         The map of each of ``samples.scenes``, as a path or a ``MapFile``.
     """
@@ -34,10 +35,12 @@ def held_out_assessment(
         legend, areas = opened[0].legend, total_areas(opened, threads)
     merged, positions = samples.legend.merged()
     reference = np.array([legend.names.index(merged.names[k]) for k in positions])[samples.class_index]
+    mapped = np.atleast_2d(mapped)
     scored = np.asarray(scored, bool) & (mapped != NO_CLASS)
+    ever, weight = scored.any(axis=0), samples.weight
 
     def tally(rows: np.ndarray) -> Tally:
-        return Tally.of(samples.group[rows], mapped[rows], reference[rows])
+        return Tally.of_deals(samples.group, mapped, reference, rows, weight).rounded(len(legend))
 
     scenes = tuple(
         (scene.info.name, tally(scored & (samples.scene == index)).matrix(len(legend)))
@@ -53,8 +56,13 @@ def held_out_assessment(
             mapped_pixels=areas.pixels,
             mapped_ha=areas.hectares,
             scenes=scenes,
-            unscored=tuple(legend.names[k] for k in np.setdiff1d(reference, reference[scored])),
-            left_out={"not_held_out": int((~scored).sum())},
+            unscored=tuple(legend.names[k] for k in np.setdiff1d(reference, reference[ever])),
+            left_out={"not_held_out": round(weight[~ever].sum())},
+            deals=tuple(
+                float(np.average((found == reference)[rows], weights=weight[rows]))
+                for found, rows in zip(mapped, scored, strict=True)
+                if rows.any()
+            ),
             cautions=overlap_cautions(opened),
         )
     )

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
+from rsclass.io.labelling.clusters import cluster_links
 from rsclass.io.labelling.connections import components, parts_at, regions_at, touching_parts
 from rsclass.io.labelling.label_rasters import PlacedRaster
 from rsclass.io.pixels import Placed
 from rsclass.io.placement import carried, on_grid
+from rsclass.phrases import counted
 
+_POINT_SIZE = 3.01  # pixels across
 _CUT_CELLS = 6  # a region that spans the scene is cut by a lattice of this many cells a side
 
 
@@ -33,7 +37,7 @@ def part_groups(placed: Placed) -> np.ndarray:
 
 
 def sample_groups(
-    placements: Sequence[Placed], samples: Located, covered: bool
+    placements: Sequence[Placed], samples: Located, values: np.ndarray, covered: bool
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Group the samples of all scenes.
 
@@ -41,6 +45,8 @@ def sample_groups(
     ----------
     placements
         The labels of each scene.
+    values
+        The samples' band values.
     covered
         Whether they cover the scenes wall to wall.
 
@@ -49,10 +55,19 @@ def sample_groups(
     group, patch
         Numbered in the order of the samples. A patch is one part or raster region within one group.
     notes
-        A sentence, if groups had to be cut.
+        A sentence if points were joined, and one if groups had to be cut.
     """
     node, root = _connected(placements, samples)
     group, notes = _numbered(root[node]), []
+    if not covered and (links := _clustered_points(placements, samples, values)).size:
+        apart = group
+        group = _numbered(components(apart.max() + 1, apart[links])[apart])
+        if group.max() < apart.max():
+            points, clusters = len(np.unique(links)), len(np.unique(group[links]))
+            notes.append(
+                f"{points:,} points lie close together in {counted(clusters, 'cluster')}. "
+                "Each cluster is held out whole, as a polygon is."
+            )
     if (spanning := _spanning(group, placements, samples, covered)).any():
         whole = group
         group = _paired(whole, (_pieces(node, placements, samples) + 1) * spanning)
@@ -93,6 +108,21 @@ def _connected(placements: Sequence[Placed], samples: Located) -> tuple[np.ndarr
         count = max(count, first + size)
     links += [np.stack([node[guests], hosts]) for guests, hosts in visits]
     return node, components(count, np.hstack(links))
+
+
+def _clustered_points(placements: Sequence[Placed], samples: Located, values: np.ndarray) -> np.ndarray:
+    """Pairs (2, n) of samples whose points lie in one field. A tiny polygon counts as a point."""
+    links = [np.empty((2, 0), np.int64)]
+    for scene, placed in enumerate(placements):
+        if not isinstance(placed, PlacedRaster):
+            bounds = shapely.bounds(placed.shapes)
+            tiny = (bounds[:, 2:] - bounds[:, :2]).max(axis=1) <= _POINT_SIZE
+            own = np.flatnonzero(samples.scene == scene)
+            own = own[tiny[samples.part[own]]]
+            own = own[np.sort(np.unique(samples.part[own], return_index=True)[1])]
+            places = np.column_stack([samples.row[own], samples.col[own]])
+            links.append(own[cluster_links(places, samples.position[own], values[own], _extent(placed))])
+    return np.hstack(links)
 
 
 def _guests(placements: Sequence[Placed], scene: int, samples: Located) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Training samples as arrays, and the fits that are made from parts of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from rsclass.accuracy.folds import deal_folds, scorable
 from rsclass.learning.fitting import Fit, Method, fit
 from rsclass.svm.pixels import Frame
 from rsclass.svm.predict import Predictor
@@ -15,7 +16,21 @@ ClassWeight = str | Mapping[int, float] | None
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """By sample: features, class from 0, group, fold, whether it is scored, and how many it stands for."""
+    """Samples, one a row.
+
+    Attributes
+    ----------
+    X, y
+        Features, and classes from 0.
+    group, fold, scored
+        The unit that is held out whole, its fold, and whether the sample counts when that is held out.
+    weight
+        In proportion to the pixels that a sample stands for. Over all of a job's samples its mean is 1.
+    outlier
+        Whether it is left out of every fit. It is still scored.
+    limits
+        The range of each feature that counts in full for the standardisation, as (2, feature).
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -23,38 +38,52 @@ class Dataset:
     fold: np.ndarray
     scored: np.ndarray
     weight: np.ndarray
+    outlier: np.ndarray
+    limits: np.ndarray
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(*(getattr(self, field.name)[rows] for field in fields(self)))
+        columns = (field.name for field in fields(self) if field.name != "limits")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     @property
     def folds(self) -> list[int]:
         """The folds that have something to score."""
         return np.unique(self.fold[self.scored]).tolist()
 
+    def without(self, *folds: int) -> "Dataset":
+        """The samples to fit while ``folds`` are held out."""
+        left_out = self.outlier | np.isin(self.fold, folds)
+        return self[~left_out] if left_out.any() else self
+
+    def dealt(self, count: int, seed: int | tuple[int, int], ground: np.ndarray, reach: int) -> "Dataset":
+        """The same samples in ``count`` new folds. See ``scorable`` for ``ground`` and ``reach``."""
+        fold = deal_folds(self.y, self.group, count, seed)
+        return replace(self, fold=fold, scored=scorable(fold, ground, reach))
+
     def thinned(self, size: int, seed: int) -> "Dataset":
         """About ``size`` samples that stand for all: half in proportion, half evenly over the classes."""
         if len(self) <= size:
             return self
-        counts = np.bincount(self.y)
-        quotas = np.minimum(counts, np.ceil(size / 2 * (counts / len(self) + 1 / np.count_nonzero(counts))))
-        # Even steps through each class, sorted by group, give every polygon its share.
+        counts, totals = np.bincount(self.y), np.bincount(self.y, self.weight)
+        quotas = np.ceil(size / 2 * (totals / totals.sum() + 1 / np.count_nonzero(counts)))
         order = np.lexsort((np.random.default_rng(seed).random(len(self)), self.group, self.y))
-        rows = np.concatenate([
-            order[end - count + ((np.arange(quota) + 0.5) * count / quota).astype(int)]
-            for end, count, quota in zip(np.cumsum(counts), counts, quotas, strict=True)
-            if count
-        ])  # fmt: skip
-        part = self[rows]
-        return replace(part, weight=part.weight * counts[part.y] / quotas[part.y])
+        weight = self.weight[order]
+        for own, quota in zip(np.split(weight, np.cumsum(counts)[:-1]), quotas, strict=True):
+            if quota < len(own):
+                # Even steps through a class's weight, sorted by group, give every polygon its share.
+                ends = np.cumsum(own)
+                drawn = np.searchsorted(ends, (np.arange(quota) + 0.5) * ends[-1] / quota, side="right")
+                own[:] = np.bincount(drawn, minlength=len(own)) * ends[-1] / quota
+        return replace(self[order[weight > 0]], weight=weight[weight > 0])
 
     def standardising(self) -> Frame:
         """The frame in which each feature has mean 0 and deviation 1. A constant feature keeps its scale."""
-        mean = np.average(self.X, axis=0, weights=self.weight)
-        deviation = np.sqrt(np.average(np.square(self.X - mean), axis=0, weights=self.weight))
+        X = self.X.clip(*self.limits)
+        mean = np.average(X, axis=0, weights=self.weight)
+        deviation = np.sqrt(np.average(np.square(X - mean), axis=0, weights=self.weight))
         return Frame(mean, 1 / np.where(deviation > 1e-10 * np.abs(mean), deviation, 1))
 
     def weighted(self, class_weight: ClassWeight) -> np.ndarray:
@@ -79,6 +108,14 @@ class Learned:
 
 def learn(data: Dataset, method: Method, class_weight: ClassWeight, team: Team) -> Learned:
     """Standardise and fit. Scaling and class weights come from ``data`` alone, before any reduction."""
+    return next(learn_each(data, [method], class_weight, team))
+
+
+def learn_each(
+    data: Dataset, methods: Sequence[Method], class_weight: ClassWeight, team: Team
+) -> Iterator[Learned]:
+    """``learn`` with each of ``methods``, on samples that are standardised once."""
     frame = data.standardising()
     classes, y = np.unique(data.y, return_inverse=True)
-    return Learned(fit(frame.apply(data.X), y, data.weighted(class_weight), method, team), frame, classes)
+    X, weights = frame.apply(data.X), data.weighted(class_weight)
+    return (Learned(fit(X, y, weights, method, team), frame, classes) for method in methods)

@@ -21,18 +21,23 @@ class Confidence:
     intercept: float
 
     @classmethod
-    def fit(cls, margins: np.ndarray, correct: np.ndarray) -> "Confidence":
-        """Fit to held-out decisions, with Platt's targets, which keep a perfect record short of certainty."""
-        right, wrong = correct.sum(), (~correct).sum()
+    def fit(cls, margins: np.ndarray, correct: np.ndarray, counts: np.ndarray) -> "Confidence":
+        """Fit to held-out decisions, with Platt's targets, which keep a perfect record short of certainty.
+
+        ``counts`` says for how many decisions each one stands.
+        """
+        right, wrong = counts[correct].sum(), counts[~correct].sum()
         targets = np.where(correct, (right + 1) / (right + 2), 1 / (wrong + 2))
         inputs = np.array([margins.clip(-MARGIN_RANGE, MARGIN_RANGE), np.ones(len(margins))], np.float64)
         weights = np.zeros(2)
         for _ in range(25):  # Newton's method, with a slight ridge for margins that do not vary
             chance = _logistic(weights[0] * inputs[0] + weights[1])
-            curvature = np.einsum("in,jn->ij", inputs * chance * (1 - chance), inputs) + 0.01 * np.eye(2)
-            weights += np.linalg.solve(curvature, (inputs * (targets - chance)).sum(axis=1) - 0.01 * weights)
+            curvature = np.einsum("in,jn->ij", inputs * (counts * chance * (1 - chance)), inputs)
+            slope = (inputs * (counts * (targets - chance))).sum(axis=1)
+            weights += np.linalg.solve(curvature + 0.01 * np.eye(2), slope - 0.01 * weights)
         if weights[0] <= 0:
-            return cls(0.0, float(np.log(targets.mean() / (1 - targets.mean()))))
+            mean = np.average(targets, weights=counts)
+            return cls(0.0, float(np.log(mean / (1 - mean))))
         return cls(float(weights[0]), float(weights[1]))
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:

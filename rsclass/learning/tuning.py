@@ -1,16 +1,18 @@
 """Choosing C and gamma on whole-polygon folds, once for the model and once for each held-out fold."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement, product
+from itertools import combinations, product
 
 import numpy as np
 
-from rsclass.learning.dataset import ClassWeight, Dataset, learn
+from rsclass.learning.dataset import ClassWeight, Dataset, learn_each
 from rsclass.learning.fitting import Method
 from rsclass.progress import listening, track
 from rsclass.svm.team import Team
 
 SAMPLES = 2500
+# Further deals choose nothing for the delivered model, and tune on fewer: so many, or so many a class.
+FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES = 800, 130
 COSTS = (0.3, 3.0, 30.0, 300.0)  # C, for at most SAMPLES; more samples get the same total cost
 WIDTHS = (0.03, 0.1, 0.3, 1.0, 3.0)  # gamma times the number of features
 TOLERANCE = 0.02  # enough to rank the grid
@@ -52,15 +54,23 @@ def tune(
     class_weight: ClassWeight,
     seed: int,
     threads: int | None,
+    further: bool = False,
 ) -> Tuning:
-    """Score a grid over whichever of ``C`` and ``gamma`` is None, with the exact SVM of a subsample."""
+    """Score a grid over whichever of ``C`` and ``gamma`` is None, with the exact SVM of a subsample.
+
+    A ``further`` deal needs only each fold's choice, so its overall scores are the mean of the folds'.
+    """
     small, features = data.thinned(SAMPLES, seed), data.X.shape[1]
-    costs = [C] if C else [_rounded(cost * len(small) / len(data)) for cost in COSTS]
+    share = len(small) / len(data)
+    if further:
+        small = small.thinned(max(FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES * (data.y.max() + 1)), seed)
+    costs = [C] if C else [_rounded(cost * share) for cost in COSTS]
     gammas: list[float | None] = [gamma] if linear or gamma else [_rounded(w / features) for w in WIDTHS]
     grid = [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)]
     folds = data.folds
     # A model that saw neither fold a nor b scores a when b is held out, and b when a is: half the fits.
-    pairs = list(combinations_with_replacement(folds, 2)) if len(grid) > 1 else []
+    pairs = list(combinations(folds, 2)) + ([] if further else [(fold, fold) for fold in folds])
+    pairs = pairs if len(grid) > 1 else []
     with Team(threads) as team, Team(1) as alone:
         hits = team.map(lambda pair: _hits(small, pair, grid, class_weight, alone), pairs)
         found = dict(zip(pairs, track(hits, "Tuning", len(pairs)), strict=True))
@@ -69,13 +79,14 @@ def tune(
         correct = np.zeros((len(grid), len(small)), bool)
         for fold in folds if found else ():
             other, own = fold if without is None else without, small.fold == fold
-            correct[:, own] = found[min(fold, other), max(fold, other)][:, own]
+            if fold != without:
+                correct[:, own] = found[min(fold, other), max(fold, other)][:, own]
         counted = replace(small, weight=small.weight * (small.scored & (small.fold != without)))
         return (correct * _importance(counted)).sum(axis=1).reshape(len(costs), len(gammas))
 
-    return Tuning(
-        costs, gammas, scores(None), {fold: scores(fold) for fold in folds}, len(np.unique(data.group))
-    )
+    inner = {fold: scores(fold) for fold in folds}
+    overall = np.mean(list(inner.values()), axis=0) if further and inner else scores(None)
+    return Tuning(costs, gammas, overall, inner, len(np.unique(data.group)))
 
 
 def _hits(
@@ -84,11 +95,10 @@ def _hits(
     """For each method, which samples of ``folds`` it gets right when trained on the rest."""
     held = np.isin(data.fold, folds)
     found = np.zeros((len(grid), len(data)), bool)
-    if not held.all():
-        train, test = data[~held], data[held]
+    if len(train := data.without(*folds)):
+        test = data[held]
         with listening(None):
-            for row, method in zip(found, grid, strict=True):
-                learned = learn(train, method, class_weight, team)
+            for row, learned in zip(found, learn_each(train, grid, class_weight, team), strict=True):
                 row[held] = learned.classes[learned.predictor().decide(test.X).labels] == test.y
     return found
 
@@ -98,7 +108,7 @@ def _importance(data: Dataset) -> np.ndarray:
     totals = np.bincount(data.y, data.weight)
     if not totals.any():
         return data.weight
-    return data.weight * (1 / totals.sum() + 1 / (np.count_nonzero(totals) * totals.clip(1)[data.y])) / 2
+    return data.weight * (1 / totals.sum() + 1 / (np.count_nonzero(totals) * totals.clip(1e-300)[data.y])) / 2
 
 
 def _rounded(value: float) -> float:

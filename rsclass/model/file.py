@@ -11,7 +11,7 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, ValidationError
 
 from rsclass import __version__
 from rsclass.errors import InputError
@@ -52,6 +52,7 @@ class _Header(BaseModel):
     scene: SceneInfo
     indices: tuple[str, ...]
     context: int | None
+    log_offsets: tuple[NonNegativeFloat, ...]
     legend: tuple[LandClass, ...]
     parameters: Parameters
     provenance: Provenance
@@ -61,6 +62,7 @@ class _Header(BaseModel):
 
 def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
     """Give each field that version 2 added the value with which a model makes the map that it made."""
+    header["log_offsets"] = []
     return header
 
 
@@ -75,6 +77,7 @@ def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool) -> N
         scene=model.scene,
         indices=model.recipe.indices,
         context=model.recipe.context,
+        log_offsets=model.recipe.log_offsets,
         legend=model.legend.classes,
         parameters=model.parameters,
         provenance=model.provenance,
@@ -168,11 +171,15 @@ def _require(holds: bool, name: str) -> None:
 
 
 def _read_model(archive: zipfile.ZipFile, header: _Header) -> Model:
-    legend, recipe = Legend(header.legend), Recipe(header.scene.bands, header.indices, header.context)
+    legend, recipe = (
+        Legend(header.legend),
+        Recipe(header.scene.bands, header.indices, header.context, header.log_offsets),
+    )
     _require(2 <= len(legend) <= MAX_CLASSES and legend.is_sound(), "legend")
     _require(set(header.provenance.samples) <= set(header.provenance.counts), "provenance")
     _require(len(recipe.bands) > 0 and recipe.context in (None, *range(1, 100, 2)), "context")
     count = len(recipe.names)
+    _require(len(recipe.log_offsets) in (0, count), "log_offsets")
     frame = Frame(*(_read_array(archive, name, "f", (count,)) for name in ("mean", "scale")))
     landmarks = _read_array(archive, "landmarks", "f", (None, count)).astype(np.float32)
     signatures = _read_array(archive, "signatures", "f", (None, len(LEVELS), len(recipe.bands)))

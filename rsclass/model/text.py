@@ -1,6 +1,7 @@
 """A model in words."""
 
 from rsclass.model.trained import Model
+from rsclass.phrases import listing
 
 
 def summary(model: Model) -> str:
@@ -14,6 +15,8 @@ def summary(model: Model) -> str:
     ]
     tuned = f" ({' and '.join(chosen.tuned)} tuned on whole-polygon folds)" if chosen.tuned else ""
     lines += ["", f"Model: {_classifier(model)}{tuned}, on {len(model.recipe.names)} features."]
+    if logged := _logged(model):
+        lines.append(f"Taken as logarithms, since their noise grows with their level: {logged}.")
     return "\n".join([*lines, reduction(model)])
 
 
@@ -23,6 +26,8 @@ def method(model: Model) -> str:
     features = [f"{len(recipe.bands)} bands", *(index.upper() for index in recipe.indices)]
     if recipe.margin:
         features.append(f"each band's mean over {recipe.context} x {recipe.context} pixels")
+    if logged := _logged(model):
+        features[-1] += f" (as logarithms: {logged})"
     text = (
         f"Each pixel was classified from {', '.join(features)}, by {_classifier(model, short=False)}. "
         f"It was trained on {sum(made.samples.values()):,} pixels from {made.polygons:,} labelled polygons "
@@ -33,6 +38,11 @@ def method(model: Model) -> str:
     if model.parameters.tuned:
         text += ", with its parameters chosen by holding out whole polygons"
     return text + "."
+
+
+def _logged(model: Model) -> str:
+    offsets = zip(model.recipe.names, model.recipe.log_offsets, strict=False)
+    return listing(name for name, offset in offsets if offset)
 
 
 def _classifier(model: Model, short: bool = True) -> str:

@@ -86,6 +86,7 @@ class Model:
             raise InputError(
                 f"The model takes rows of {len(self.recipe.names)} finite numbers, not this {X.shape} array."
             )
+        X = self.recipe.take_logarithms(X.T).T
         return np.array(self.legend.codes)[
             Predictor(self.classifier, self.frame).decide_all(X, threads).labels
         ]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rsclass.accuracy.doubtful import LEAST_SHARE, doubtful_polygons
+from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.separability import jeffries_matusita, verdict
 from rsclass.io.features_file import write_features
 from rsclass.learning.tuning import SAMPLES, SCORE
@@ -30,7 +31,7 @@ def write_diagnostics(
     """Write ``FILES`` straight into ``folder``, which the caller stages."""
     doubtful = _doubtful(samples, training)
     write_features(folder / FILES[1], doubtful)
-    model = training.model
+    model, fitted = training.model, ~training.data.outlier
     write_page(
         folder / FILES[0],
         FILES[0],
@@ -41,12 +42,12 @@ def write_diagnostics(
         doubtful=doubtful.drop(columns="geometry").to_dict("records"),
         least_share=LEAST_SHARE,
         listed=LISTED,
-        signatures=_signatures(samples),
-        pairs=_separability(samples),
+        signatures=_signatures(samples, fitted),
+        pairs=_separability(samples, fitted),
         tuning=training.tuning,
         tuning_samples=min(SAMPLES, len(samples)),
         score=SCORE,
-        fold_choices=[training.tuning.best(fold) for fold in training.fold_models],
+        fold_choices=[training.tuning.best(fold) for fold in training.data.folds],
         reduction=reduction(model),
         classes=_classes(samples, training),
         settings={name: _shown(value) for name, value in settings.items() if value not in (None, (), [])},
@@ -63,9 +64,10 @@ def _shown(value: Any) -> str:
 def _doubtful(samples: Samples, training: Training) -> Any:
     """The doubtful features, with what the held-out models made of them. Merged classes count as one."""
     legend, merges = samples.legend.merged()
-    positions, scored = np.array(merges), training.data.scored
+    positions = np.array(merges)
+    mapped = np.array([positions[deal.labels] for deal in training.deals], np.uint8)
     found = doubtful_polygons(
-        samples.polygon[scored], positions[training.data.y[scored]], positions[training.held_out[scored]]
+        Tally.of_deals(samples.polygon, mapped, positions[training.data.y], training.scored, samples.weight)
     )
     return samples.outlines.iloc[[each.polygon for each in found]].assign(
         pixels=np.array([each.pixels for each in found], int),
@@ -74,9 +76,9 @@ def _doubtful(samples: Samples, training: Training) -> Any:
     )
 
 
-def _signatures(samples: Samples) -> dict[str, Any]:
+def _signatures(samples: Samples, fitted: np.ndarray) -> dict[str, Any]:
     """Each class's median and quartiles in each band, as shares of the plot's height."""
-    X, index = samples.X, samples.class_index
+    X, index = samples.X[fitted], samples.class_index[fitted]
     curves = np.array(
         [np.quantile(X[index == k], (0.25, 0.5, 0.75), axis=0) for k in range(len(samples.legend))]
     )
@@ -103,9 +105,9 @@ def _signatures(samples: Samples) -> dict[str, Any]:
     }
 
 
-def _separability(samples: Samples) -> list[tuple[str, str, float, str]]:
+def _separability(samples: Samples, fitted: np.ndarray) -> list[tuple[str, str, float, str]]:
     """The pairs of classes, the most alike first."""
-    distances, names = jeffries_matusita(samples.X, samples.y), samples.legend.names
+    distances, names = jeffries_matusita(samples.X[fitted], samples.y[fitted]), samples.legend.names
     pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: np.nan_to_num(distances[pair], nan=3))
     return [(names[a], names[b], distances[a, b], verdict(distances[a, b])) for a, b in pairs]
 
@@ -115,7 +117,9 @@ def _classes(samples: Samples, training: Training) -> list[tuple[Any, list[int]]
     y, fit, count = training.data.y, training.final.fit, len(samples.legend)
     groups = np.bincount(np.unique(samples.group * count + y) % count)
     features = [samples.counts[name].features for name in samples.legend.names]
+    fitted = y[~training.data.outlier]
     parts = [
-        np.bincount(y[rows], minlength=count) for rows in (slice(None), fit.kept, fit.needed, fit.support)
+        np.bincount(each, minlength=count)
+        for each in (y, fitted[fit.kept], fitted[fit.needed], fitted[fit.support])
     ]
     return list(zip(samples.legend, np.column_stack([features, groups, *parts]).tolist(), strict=True))

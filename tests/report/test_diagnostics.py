@@ -4,6 +4,7 @@ import pytest
 
 import rsclass
 from rsclass.accuracy.doubtful import Doubtful, doubtful_polygons
+from rsclass.accuracy.matrix import Tally
 from tests.builders import striped_labels, striped_scene, write_raster
 
 NAMES = {"crop": "<b>", "forest": "=1+1", "water": "$x$ forêt"}
@@ -43,4 +44,7 @@ def test_the_page_has_every_part_and_names_stay_text(folder, open_page):
 def test_a_contradicted_field_ranks_above_a_lone_pixel():
     polygon = np.repeat([0, 1, 2], [1, 40, 30])
     found = np.concatenate([[1], [2] * 25 + [1] * 5 + [0] * 10, [1] + [0] * 29])
-    assert doubtful_polygons(polygon, 0 * polygon, found) == [Doubtful(1, 40, 30, 2), Doubtful(0, 1, 1, 1)]
+    assert doubtful_polygons(Tally.of(polygon, found, 0 * polygon)) == [
+        Doubtful(1, 40, 30, 2),
+        Doubtful(0, 1, 1, 1),
+    ]

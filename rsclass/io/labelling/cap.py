@@ -104,6 +104,16 @@ class Draw:
         return within
 
 
+def sample_weights(unit: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """How many pixels each sample of ``unit`` stands for, given the ``sizes`` and ``classes`` of all units.
+
+    A unit's samples share its pixels. Those of units that gave no sample are shared by their whole class.
+    """
+    drawn, own = np.bincount(unit, minlength=len(sizes)), classes[unit]
+    missed = np.bincount(classes, sizes * (drawn == 0))
+    return sizes[unit] / drawn[unit] + missed[own] / np.bincount(own)[own]
+
+
 def _turns(unit: np.ndarray, key: np.ndarray) -> np.ndarray:
     """How many pixels of the same unit have a lower key."""
     order = np.argsort((unit.astype(np.int64) << _KEY_BITS | key).view(np.uint64))

@@ -7,7 +7,7 @@ import numpy as np
 from rsclass.config.labels import ExtractOptions
 from rsclass.errors import InputError
 from rsclass.io.groups import Located, sample_groups
-from rsclass.io.labelling.cap import Draw, Pixels, random_keys
+from rsclass.io.labelling.cap import Draw, Pixels, random_keys, sample_weights
 from rsclass.io.labelling.outlines import sample_outlines
 from rsclass.io.labelling.tally import Tally, class_notes, drop_notes
 from rsclass.io.pixels import LabelledPixels, Placed, labelled_pixels
@@ -28,8 +28,10 @@ def collect_samples(
     legend = placements[0].labels.legend
     if options.max_samples < len(legend):
         raise InputError(f"--max-samples is less than the number of classes, {len(legend)}. Raise it.")
-    values, located, tallies = _drawn(scenes, placements, options)
-    group, patch, group_notes = sample_groups(placements, located, all(tally.covered for tally in tallies))
+    values, weight, located, tallies = _drawn(scenes, placements, options)
+    group, patch, group_notes = sample_groups(
+        placements, located, values, all(tally.covered for tally in tallies)
+    )
     outlines, polygon = sample_outlines(placements, located, patch)
     features = outlines["class"].value_counts()
     counts = {
@@ -41,6 +43,7 @@ def collect_samples(
     return Samples(
         X=np.ascontiguousarray(values, np.float64),
         y=np.array(legend.codes)[located.position],
+        weight=weight,
         polygon=polygon,
         group=group,
         scene=located.scene,
@@ -57,13 +60,14 @@ def collect_samples(
 
 def _drawn(
     scenes: Sequence[Scene], placements: Sequence[Placed], options: ExtractOptions
-) -> tuple[np.ndarray, Located, list[Tally]]:
-    """The band values and places of the pixels within the cap, and each scene's counts."""
+) -> tuple[np.ndarray, np.ndarray, Located, list[Tally]]:
+    """The band values, weights and places of the pixels within the cap, and each scene's counts."""
     classes = np.concatenate([placed.classes for placed in placements])
     first_units = np.cumsum([0, *(len(placed.classes) for placed in placements)])
     draw = Draw(classes, options.max_samples, len(scenes[0].info.bands))
+    sizes = np.zeros(len(classes), np.int64)
     tallies = [
-        _offer(scene, number, placed, int(first_units[number]), draw, options)
+        _offer(scene, number, placed, int(first_units[number]), draw, sizes, options)
         for number, (scene, placed) in enumerate(zip(scenes, placements, strict=True))
     ]
     pixels = draw.drawn()
@@ -75,15 +79,25 @@ def _drawn(
     part = pixels.unit - first_units[pixels.scene]
     return (
         pixels.values,
+        sample_weights(pixels.unit, sizes, classes),
         Located(pixels.scene, pixels.row, pixels.col, part, classes[pixels.unit], ground),
         tallies,
     )
 
 
 def _offer(
-    scene: Scene, number: int, placed: Placed, first_unit: int, draw: Draw, options: ExtractOptions
+    scene: Scene,
+    number: int,
+    placed: Placed,
+    first_unit: int,
+    draw: Draw,
+    sizes: np.ndarray,
+    options: ExtractOptions,
 ) -> Tally:
-    """Offer one scene's labelled pixels to ``draw``. This thread burns tiles while the others read."""
+    """Offer one scene's labelled pixels to ``draw``, and count each unit's in ``sizes``.
+
+    This thread burns tiles while the others read.
+    """
 
     def read(pixels: LabelledPixels) -> tuple[LabelledPixels, np.ndarray, Pixels | None]:
         if not len(pixels.rows):
@@ -102,6 +116,7 @@ def _offer(
     tally, tiles = Tally(placed), labelled_pixels(placed, _tiling(scene))
     for pixels, valid, contenders in thread_map(read, tiles, options.threads):
         tally.add(pixels, valid)
+        np.add.at(sizes, pixels.parts[valid] + first_unit, 1)
         if contenders:
             draw.add(contenders)
     return tally
