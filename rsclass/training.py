@@ -11,6 +11,7 @@ from rsclass.config.training import TrainOptions
 from rsclass.errors import InputError
 from rsclass.features import Recipe
 from rsclass.io.gdal import gdal_settings
+from rsclass.io.labelling.class_names import class_key
 from rsclass.learning.dataset import ClassWeight, Dataset, Learned, learn
 from rsclass.learning.deals import MOST_DEALS, Deal, enough_deals, hold_out
 from rsclass.learning.doubt import Confidence, Novelty
@@ -159,11 +160,11 @@ def class_weights(options: TrainOptions, legend: Legend) -> ClassWeight:
     if not isinstance(options.class_weight, dict):
         return options.class_weight
     positions = {str(code): i for i, code in enumerate(legend.codes)}
-    positions |= {name.casefold(): i for i, name in enumerate(legend.names)}
+    positions |= {class_key(name): i for i, name in enumerate(legend.names)}
     for name in options.class_weight:
-        if name.strip().casefold() not in positions:
+        if class_key(name) not in positions:
             raise InputError(f"--class-weight names '{name}', but the classes are {', '.join(legend.names)}.")
-    return {positions[name.strip().casefold()]: weight for name, weight in options.class_weight.items()}
+    return {positions[class_key(name)]: weight for name, weight in options.class_weight.items()}
 
 
 def _check_planes(

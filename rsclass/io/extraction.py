@@ -3,11 +3,8 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry, scene_labels
 from rsclass.errors import InputError
@@ -80,11 +77,7 @@ def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOp
             if file.raster:
                 stack.enter_context(file.raster)
         scenes = [stack.enter_context(scene) for scene in open_scenes(entries, options)]
-        placements = _place_files(files, scenes, options)
-        # A scene is read once for its features, and once more for each label raster.
-        numbers = np.repeat(np.arange(len(scenes)), list(map(len, placements)))
-        samples = collect_samples([scenes[k] for k in numbers], list(chain(*placements)), options, notes)
-        return replace(samples, scene=numbers[samples.scene], scenes=tuple(scenes))
+        return collect_samples(scenes, _place_files(files, scenes, options), options, notes)
 
 
 def entry_options(entry: SceneEntry, options: ExtractOptions) -> ExtractOptions:
@@ -113,9 +106,8 @@ def _open_files(
     for key, files, own in zip(keys, sources, settings, strict=True):
         if key not in opened:
             opened[key] = open_files(files, own, codes)
-    recoded, notes = in_one_legend(list(chain(*opened.values())), listed)
-    remaining = iter(recoded)
-    opened = {key: [next(remaining) for _ in files] for key, files in opened.items()}
+    recoded, notes = in_one_legend(list(opened.values()), listed)
+    opened = dict(zip(opened, recoded, strict=True))
     return [opened[key] for key in keys], notes
 
 

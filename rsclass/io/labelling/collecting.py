@@ -1,6 +1,7 @@
 """Read the scenes under their labels, and put the samples together."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -22,13 +23,18 @@ _TILE_PIXELS, _TILE_VALUES = 2**18, 2**22
 
 
 def collect_samples(
-    scenes: Sequence[Scene], placements: Sequence[Placed], options: ExtractOptions, notes: Sequence[str]
+    scenes: Sequence[Scene], labels: Sequence[Sequence[Placed]], options: ExtractOptions, notes: Sequence[str]
 ) -> Samples:
-    """The samples of ``scenes``, whose ``placements`` share one legend. ``notes`` are those so far."""
+    """The samples of ``scenes``, each under its ``labels``, which share one legend.
+
+    ``notes`` are those so far.
+    """
+    placements = list(chain(*labels))
+    scene_of = np.repeat(np.arange(len(scenes)), list(map(len, labels)))
     legend = placements[0].labels.legend
     if options.max_samples < len(legend):
         raise InputError(f"--max-samples is less than the number of classes, {len(legend)}. Raise it.")
-    values, weight, located, tallies = _drawn(scenes, placements, options)
+    values, weight, located, tallies = _drawn(scenes, labels, scene_of, options)
     group, patch, group_notes = sample_groups(
         placements, located, values, all(tally.covered for tally in tallies)
     )
@@ -39,14 +45,14 @@ def collect_samples(
         for position, name in enumerate(legend.names)
     }
     kept = np.bincount(located.position, minlength=len(legend))
-    dropped = drop_notes(tallies, [scene.info.name for scene in scenes])
+    dropped = drop_notes(tallies, [scenes[number].info.name for number in scene_of.tolist()])
     return Samples(
         X=np.ascontiguousarray(values, np.float64),
         y=np.array(legend.codes)[located.position],
         weight=weight,
         polygon=polygon,
         group=group,
-        scene=located.scene,
+        scene=scene_of[located.scene],
         row=located.row,
         col=located.col,
         ground=located.ground,
@@ -59,21 +65,27 @@ def collect_samples(
 
 
 def _drawn(
-    scenes: Sequence[Scene], placements: Sequence[Placed], options: ExtractOptions
+    scenes: Sequence[Scene], labels: Sequence[Sequence[Placed]], scene_of: np.ndarray, options: ExtractOptions
 ) -> tuple[np.ndarray, np.ndarray, Located, list[Tally]]:
-    """The band values, weights and places of the pixels within the cap, and each scene's counts."""
+    """The band values, weights and places of the pixels within the cap, and each placement's counts.
+
+    Each placement is read by itself, so the places give its number where they would give a scene's.
+    """
+    placements = list(chain(*labels))
     classes = np.concatenate([placed.classes for placed in placements])
     first_units = np.cumsum([0, *(len(placed.classes) for placed in placements)])
     draw = Draw(classes, options.max_samples, len(scenes[0].info.bands))
     sizes = np.zeros(len(classes), np.int64)
     tallies = [
-        _offer(scene, number, placed, int(first_units[number]), draw, sizes, options)
-        for number, (scene, placed) in enumerate(zip(scenes, placements, strict=True))
+        _offer(scenes[scene], number, placed, labels[scene], int(first_units[number]), draw, sizes, options)
+        for number, (scene, placed) in enumerate(zip(scene_of, placements, strict=True))
     ]
     pixels = draw.drawn()
+    if len(placements) > len(scenes):
+        pixels = pixels[np.lexsort((pixels.col, pixels.row, scene_of[pixels.scene]))]
     ground = np.empty((len(pixels), 2))
     for number, scene in enumerate(scenes):
-        own = pixels.scene == number
+        own = scene_of[pixels.scene] == number
         centres = carried(pixels.row[own] + 0.5, pixels.col[own] + 0.5, scene.grid, scenes[0].grid)
         ground[own] = np.nan_to_num(np.column_stack(centres)) - 0.5
     part = pixels.unit - first_units[pixels.scene]
@@ -89,6 +101,7 @@ def _offer(
     scene: Scene,
     number: int,
     placed: Placed,
+    together: Sequence[Placed],
     first_unit: int,
     draw: Draw,
     sizes: np.ndarray,
@@ -113,7 +126,7 @@ def _offer(
         scenes = np.full(len(kept), number)
         return pixels, valid, Pixels(scenes, row[kept], col[kept], unit[kept], key[kept], picked)
 
-    tally, tiles = Tally(placed), labelled_pixels(placed, _tiling(scene))
+    tally, tiles = Tally(placed), labelled_pixels(placed, _tiling(scene), together)
     for pixels, valid, contenders in thread_map(read, tiles, options.threads):
         tally.add(pixels, valid)
         np.add.at(sizes, pixels.parts[valid] + first_unit, 1)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import geopandas as gpd
@@ -45,9 +46,13 @@ def open_files(sources: Sequence[Any], options: LabelFileOptions, codes: Sequenc
     return files
 
 
-def in_one_legend(files: Sequence[Labels], listed: Sequence[Described]) -> tuple[list[Labels], list[str]]:
-    """``files`` with the same legend, and notes on what the user's legend has not ``listed``."""
-    files = [_with_names_and_codes(file, files) for file in files]
+def in_one_legend(
+    scenes: Sequence[Sequence[Labels]], listed: Sequence[Described]
+) -> tuple[list[list[Labels]], list[str]]:
+    """Each scene's files with the same legend, and notes on it. The user's legend has ``listed``."""
+    given = list(chain(*scenes))
+    scenes = [[_with_names_and_codes(file, given) for file in own] for own in scenes]
+    files = list(chain(*scenes))
     found = [entry for file in files for entry in file.found]
     unlisted = list(dict.fromkeys(entry.title for entry in found if not listed_as(entry, listed)))
     if listed and not any(listed_as(entry, listed) for entry in found):
@@ -55,11 +60,17 @@ def in_one_legend(files: Sequence[Labels], listed: Sequence[Described]) -> tuple
             f"The legend lists {listing([entry.title for entry in listed])}, but the classes of "
             f"{files[0].name} are {listing(unlisted)}. Check the legend and --field."
         )
-    _refuse_unjoined(files, [*listed, *found])
+    notes = [f"Not in the legend, so given defaults: {listing(unlisted)}."] if listed and unlisted else []
+    for own in scenes:
+        if fault := _unjoined(own, [*listed, *found]):
+            raise InputError(fault)
+    if fault := _unjoined(files, [*listed, *found]):  # another scene may well have other classes
+        notes.append(fault)
     legend, positions = build_legend(found, listed)
     remaining = iter(positions)
-    notes = [f"Not in the legend, so given defaults: {listing(unlisted)}."] if listed and unlisted else []
-    return [file.recoded(legend, [next(remaining) for _ in file.found]) for file in files], notes
+    return [
+        [file.recoded(legend, [next(remaining) for _ in file.found]) for file in own] for own in scenes
+    ], notes
 
 
 def merge_features(files: Sequence[Labels], grid: Grid) -> list[Labels]:
@@ -140,15 +151,16 @@ def _completed(file: Labels, more: dict[int, Described]) -> Labels:
     return replace(file, found=tuple(each.completed(more.get(k, each)) for k, each in enumerate(file.found)))
 
 
-def _refuse_unjoined(files: Sequence[Labels], known: Sequence[Described]) -> None:
-    """Names in one file and bare numbers in another would make two classes of each."""
+def _unjoined(files: Sequence[Labels], known: Sequence[Described]) -> str | None:
+    """A message if names in one file and bare numbers in another would make two classes of each."""
     both = [entry for entry in known if entry.name and entry.code is not None]
     unjoined = [file for file in files if not all(listed_as(entry, both) for entry in file.found)]
     numbers = next((file for file in unjoined if not any(entry.name for entry in file.found)), None)
     names = next((file for file in unjoined if all(entry.code is None for entry in file.found)), None)
-    if numbers and names:
-        raise InputError(
-            f"{names.name} names its classes ({listing(names.legend.names)}), but {numbers.name} numbers "
-            f"them ({listing(numbers.legend.names)}). Say which is which with --legend: a CSV file with "
-            "the columns code and name."
-        )
+    if not (numbers and names):
+        return None
+    return (
+        f"{names.name} names its classes ({listing(names.legend.names)}), but {numbers.name} numbers "
+        f"them ({listing(numbers.legend.names)}). Say which is which with --legend: a CSV file with "
+        "the columns code and name."
+    )
