@@ -10,7 +10,7 @@ from rsclass.io.labelling.clusters import cluster_links
 from rsclass.io.labelling.connections import components, parts_at, regions_at, touching_parts
 from rsclass.io.labelling.label_rasters import PlacedRaster
 from rsclass.io.pixels import Placed
-from rsclass.io.placement import carried, on_grid
+from rsclass.io.projection import move_positions
 from rsclass.phrases import counted
 
 _POINT_SIZE = 3.01  # pixels across
@@ -131,8 +131,10 @@ def _guests(placements: Sequence[Placed], scene: int, samples: Located) -> np.nd
     for other, placed in enumerate(placements):
         if other != scene and (isinstance(host, PlacedRaster) or placed.labels is not host.labels):
             index = np.flatnonzero(samples.scene == other)
-            row, col = carried(samples.row[index] + 0.5, samples.col[index] + 0.5, placed.grid, host.grid)
-            found.append(np.stack([index, row, col])[:, on_grid(row, col, host.grid)].astype(np.int64))
+            row, col = move_positions(
+                samples.row[index] + 0.5, samples.col[index] + 0.5, placed.grid, host.grid
+            )
+            found.append(np.stack([index, row, col])[:, host.grid.holds(row, col)].astype(np.int64))
     return np.hstack(found)
 
 

@@ -13,27 +13,10 @@ from rasterio.transform import GCPTransformer, RPCTransformer
 
 from rsclass.errors import InputError
 from rsclass.io.grid import Grid
-from rsclass.io.projection import can_project, move_positions
+from rsclass.io.projection import can_project
 from rsclass.io.reprojection import mend_polygons, project_shapes, project_vertices, transformed
-from rsclass.tiling import box_around
 
 _NOISE = 1e-5  # pixels; rounding in a file format or a change of CRS stays under this
-__all__ = [
-    "box_around",
-    "carried",
-    "check_crs",
-    "frame_crs",
-    "no_overlap",
-    "on_grid",
-    "outside_lon_lat",
-    "to_grid",
-    "to_pixels",
-]
-carried = move_positions
-
-
-def on_grid(row: np.ndarray, col: np.ndarray, grid: Grid) -> np.ndarray:
-    return grid.holds(row, col)
 
 
 def frame_crs(frame: gpd.GeoDataFrame) -> CRS | None:

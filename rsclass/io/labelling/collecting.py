@@ -12,12 +12,12 @@ from rsclass.io.labelling.cap import Draw, Pixels, random_keys, sample_weights
 from rsclass.io.labelling.outlines import sample_outlines
 from rsclass.io.labelling.tally import Tally, class_notes, drop_notes
 from rsclass.io.pixels import LabelledPixels, Placed, labelled_pixels
-from rsclass.io.placement import box_around, carried
+from rsclass.io.projection import move_positions
 from rsclass.io.scene import Scene
 from rsclass.legend import Legend
 from rsclass.parallel import thread_map
 from rsclass.samples import ClassCount, Samples
-from rsclass.tiling import Tiling
+from rsclass.tiling import Tiling, box_around
 
 _TILE_PIXELS, _TILE_VALUES = 2**18, 2**22
 
@@ -86,7 +86,7 @@ def _drawn(
     ground = np.empty((len(pixels), 2))
     for number, scene in enumerate(scenes):
         own = scene_of[pixels.scene] == number
-        centres = carried(pixels.row[own] + 0.5, pixels.col[own] + 0.5, scene.grid, scenes[0].grid)
+        centres = move_positions(pixels.row[own] + 0.5, pixels.col[own] + 0.5, scene.grid, scenes[0].grid)
         ground[own] = np.nan_to_num(np.column_stack(centres)) - 0.5
     part = pixels.unit - first_units[pixels.scene]
     return (
