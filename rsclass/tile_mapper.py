@@ -201,4 +201,4 @@ def _probe(tile: Tile, index: np.ndarray, strips: list[_Strip]) -> Probe:
     places = np.vstack([strip.places for strip in strips]) - (tile.row, tile.col)
     inside = ((places >= 0) & (places < tile.shape)).all(axis=1)
     features = np.vstack([strip.features for strip in strips])[inside]
-    return Probe(tile, features, index[*places[inside].T], np.count_nonzero(index != NO_CLASS))
+    return Probe(tile, features, index[*places[inside].T], int(np.count_nonzero(index != NO_CLASS)))

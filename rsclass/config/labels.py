@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from rsclass.config.base import Many, Options, SeedOptions, Source, Sources, ThreadOptions, option
-from rsclass.config.scenes import SceneOptions
+from rsclass.config.scenes import Bands, SceneOptions
 from rsclass.errors import InputError
 
 
@@ -42,6 +42,7 @@ class SceneEntry(Options):
     labels: LabelSources = ()
     field: str | None = None
     layer: str | None = None
+    bands: Bands = ()
     aoi: Source = None
     mask: Sources = ()
     stack: Sources = ()

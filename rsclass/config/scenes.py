@@ -28,12 +28,13 @@ def _bands(value: Any) -> list[Any]:
     return bands
 
 
+Bands = Annotated[tuple[int | str, ...], BeforeValidator(_bands)]
 Split = BeforeValidator(_items)
 Name = Annotated[str, Field(min_length=1)]
 
 
 class SceneOptions(Options):
-    bands: Annotated[tuple[int | str, ...], BeforeValidator(_bands)] = option(
+    bands: Bands = option(
         (), "Bands to use, by name or number from 1, such as red,nir or 2-4,7.", cli={"metavar": "LIST"}
     )
     band_names: Annotated[tuple[Name, ...], Split] = option(

@@ -30,7 +30,7 @@ def extract_samples(scene: Any, labels: Any = None, **options: Any) -> Samples:
     scene
         A raster, product folder, URL, open dataset or list of band files. For several scenes, a list of
         mappings, each with ``scene`` and optionally its own ``labels``, ``field``, ``layer``, ``aoi``,
-        ``mask`` and ``stack``.
+        ``bands``, ``mask`` and ``stack``.
     labels
         A file or GeoDataFrame of polygons, lines or points, or a label raster. A list of them adds up.
     **options

@@ -16,12 +16,14 @@ from rsclass.io.alignment import Alignment, Shape
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.grid import Grid, parse_crs
 from rsclass.io.imagery import calibration, fill
+from rsclass.io.imagery.band_stack import BandStack
 from rsclass.io.imagery.bands import Band, File, check_band_count
 from rsclass.io.imagery.names import counts_only
 from rsclass.io.imagery.products import Product, open_product
 from rsclass.io.imagery.reading import MeanReader, Reader
 from rsclass.io.imagery.regions import Region, open_aoi, open_mask
 from rsclass.io.imagery.selection import Pick, chosen, every_band, layouts, matching
+from rsclass.io.imagery.white_fill import WhiteFill
 from rsclass.samples import SceneInfo
 from rsclass.tiling import Tile
 
@@ -205,7 +207,6 @@ class Scene:
     def _bands(self) -> list[Band]:
         return [self._products[pick.product].bands[pick.position] for pick in self._picks]
 
-    @cached_property
     def _readers(self) -> list[tuple[Reader, list[int]]]:
         """Each read call, and the positions among the scene's bands that it fills."""
         calls = defaultdict(list)
@@ -217,11 +218,11 @@ class Scene:
             reader = Reader(bands, alignment)
             if self._averaged and alignment.is_finer and not file.holds_classes:
                 groups = fill.optical_groups([self._picks[i].name for i in positions])
-                reader = MeanReader(bands, alignment, None if self._options.keep_zeros else groups)
+                groups = [group for group in groups if len(group) > 1]  # in a lone layer, 0 is a value
+                reader = MeanReader(bands, alignment, self._fill_finder(bands, groups, file.grid))
             readers.append((reader, positions))
         return readers
 
-    @cached_property
     def _fill_groups(self) -> list[list[int]]:
         """The sets of bands that all hold the same fill value where they have no data."""
         groups = []
@@ -231,39 +232,21 @@ class Scene:
             fine = [i for i in used if self._alignments[self._bands[i].file].shift is not None]
             # In a lone layer, such as heights or an index, 0 is a value.
             lone = len(product.bands) == 1 and (number > 0 or product.bands[0].nodata)
-            if used and not lone and not self._options.keep_zeros:
+            if used and not lone:
                 used = fine if len(fine) > 1 else used
                 names = [self._picks[i].name for i in used]
                 groups += [[used[i] for i in group] for group in fill.optical_groups(names)]
         return groups
 
+    def _fill_finder(
+        self, bands: Sequence[Band], groups: list[list[int]], grid: Grid
+    ) -> fill.FillFinder | None:
+        return None if self._options.keep_zeros else fill.FillFinder(bands, groups, WhiteFill.on(grid))
+
     @cached_property
-    def _white_fill(self) -> fill.WhiteFill:
-        return fill.WhiteFill.on(self._products[0].grid)
-
-    def _stored(self, tile: Tile, shape: Shape) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-        """Each band's stored numbers, the last reader's as one array, and where the files declare data."""
-        layers: dict[int, np.ndarray] = {}
-        valid = np.ones(shape, bool)
-        for reader, positions in self._readers:
-            stored = reader.read(tile, shape, valid)
-            layers |= zip(positions, stored, strict=True)
-        return [layers[i] for i in range(len(layers))], stored, valid
-
-    def _white(self, group: list[int], layers: list[np.ndarray], valid: np.ndarray) -> np.ndarray:
-        values = fill.white_values(self._bands[group[0]], len(group))
-        white = fill.all_equal([layers[i] for i in group], values)
-        return np.zeros_like(valid) if white is None else white & valid
-
-    def _clear_white_fill(self, group: list[int], white: np.ndarray, tile: Tile, valid: np.ndarray) -> None:
-        def read_white(window: Tile) -> np.ndarray:
-            layers, _, declared = self._stored(window, window.shape)
-            return self._white(group, layers, declared)
-
-        if white.shape == tile.shape:
-            valid &= ~self._white_fill.find(white, tile, read_white)
-        else:
-            valid &= ~self._white_fill.find_in_picture(white, tile)
+    def _stack(self) -> BandStack:
+        finder = self._fill_finder(self._bands, self._fill_groups(), self._products[0].grid)
+        return BandStack(self._bands, self.dtype, self._readers(), finder)
 
     def _read(self, tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         tile = Tile(tile.row + self._origin[0], tile.col + self._origin[1], *tile.shape)
@@ -272,28 +255,8 @@ class Scene:
             valid &= ~mask.covers(tile, shape)
         if not valid.any():
             return np.zeros((len(self._bands), *shape), self.dtype), valid
-        layers, stored, declared = self._stored(tile, shape)
-        valid &= declared
-        if not self._options.keep_zeros:
-            for layer in layers:
-                fill.clear_voids(layer, valid)
-        for group in self._fill_groups:
-            found = fill.all_equal([layers[i] for i in group], fill.fill_values(self._bands[group[0]]))
-            if found is not None:
-                valid &= ~found
-            if (white := self._white(group, layers, declared)).any():
-                self._clear_white_fill(group, white, tile, valid)
-        if len(self._readers) == 1:
-            values = stored.astype(self.dtype, copy=False)
-        else:
-            values = np.stack(layers, dtype=self.dtype)
-        with np.errstate(over="ignore", invalid="ignore"):  # nodata may be at the type's limit
-            for band, layer in zip(self._bands, values, strict=True):
-                if band.scale != 1:
-                    layer *= band.scale
-                if band.offset != 0:
-                    layer += band.offset
-        return values, valid
+        values, found = self._stack.read(tile, shape)
+        return values, valid & found
 
 
 def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:

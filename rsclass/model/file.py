@@ -63,6 +63,9 @@ class _Header(BaseModel):
 def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
     """Give each field that version 2 added the value with which a model makes the map that it made."""
     header["log_offsets"] = []
+    # Version 1 read the untagged alpha of a band file as data, under a name such as red.2.
+    if any(str(name).endswith(".2") for name in header["scene"]["bands"]):
+        header["scene"]["alpha"] = "band"
     return header
 
 

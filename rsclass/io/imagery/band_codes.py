@@ -74,10 +74,10 @@ def _kinds(layout: Layout, code: str) -> set[str]:
     return {meaning.removesuffix("_narrow") for meaning in layout.meanings(code)}
 
 
-def counterparts(first: Layout, codes: Sequence[str], second: Layout) -> list[str]:
+def counterparts(first: Layout, codes: Sequence[str | None], second: Layout) -> list[str]:
     """The names in ``second`` of the bands that ``codes`` are in ``first``, if all are known."""
     names = {frozenset(_kinds(second, code)): name for name in second.names if (code := band_code(name))}
-    wanted = [frozenset(_kinds(first, code)) for code in codes]
+    wanted = [frozenset(_kinds(first, code) if code else ()) for code in codes]
     return (
         [names[kind] for kind in wanted] if all(len(kind) == 1 and kind in names for kind in wanted) else []
     )

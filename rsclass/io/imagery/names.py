@@ -36,6 +36,8 @@ def band_code(name: str) -> str | None:
 
 def without_optical_band(name: str) -> str | None:
     """What the name of an optical band says besides the band, such as its date. None for other names."""
+    if re.search(r"\.\d$", name):  # red.2 is the second band of the file for red, which may be its alpha
+        return None
     words = re.sub(r"[\W_]+", " ", name.lower())
     pattern = _CODE if band_code(name) else rf"\b({'|'.join([_OTHER_OPTICAL, *SPECTRAL.values()])})\b"
     rest, count = re.subn(pattern, " ", words, count=1)

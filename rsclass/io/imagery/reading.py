@@ -1,14 +1,13 @@
 """Reading the bands of one file on a scene's grid."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from rasterio.io import DatasetReader
 
 from rsclass.io.alignment import Alignment, Pixels, Shape
-from rsclass.io.imagery import fill
 from rsclass.io.imagery.bands import Band
+from rsclass.io.imagery.fill import FillFinder
 from rsclass.tiling import Tile
 
 LARGEST = 1e37  # beyond this lie only infinities and the float32 limit, which some tools write for nodata
@@ -52,11 +51,10 @@ class Reader:
 class MeanReader(Reader):
     """Bands that are finer than the scene. A pixel takes the mean of the valid ones within it.
 
-    Fill would vanish into a mean, so it is found first. ``fill_groups`` are the positions of the bands that
-    have it together, or None to take it as data.
+    Fill would vanish into a mean, so it is found first. Without ``fill``, it is taken as data.
     """
 
-    fill_groups: list[list[int]] | None
+    fill: FillFinder | None
 
     def read(self, tile: Tile, shape: Shape, valid: np.ndarray) -> np.ndarray:
         if shape != tile.shape:
@@ -65,34 +63,11 @@ class MeanReader(Reader):
         valid &= found
         return means
 
-    @cached_property
-    def _white_fill(self) -> fill.WhiteFill:
-        return fill.WhiteFill.on(self.bands[0].file.grid)
-
     def _read_without_fill(self, window: Tile, shape: Shape) -> Pixels:
         stored, valid = self._read_window(window, shape)
-        if self.fill_groups is not None:
-            for layer in stored:
-                fill.clear_voids(layer, valid)
-            for group in self.fill_groups:
-                if len(group) > 1:  # in a lone layer, such as heights, 0 is a value
-                    self._clear_fill(group, stored, window, valid)
+        if self.fill:
+            self.fill.clear(window, stored, valid, lambda tile: self._read_window(tile, tile.shape))
         return stored, valid
-
-    def _clear_fill(self, group: list[int], stored: np.ndarray, window: Tile, valid: np.ndarray) -> None:
-        band = self.bands[group[0]]
-
-        def holding(values: list[int], bands: np.ndarray) -> np.ndarray:
-            found = fill.all_equal([bands[i] for i in group], values)
-            return np.zeros(bands.shape[1:], bool) if found is None else found
-
-        def read_white(tile: Tile) -> np.ndarray:
-            return holding(whites, self._read_window(tile, tile.shape)[0])
-
-        whites = fill.white_values(band, len(group))
-        valid &= ~holding(fill.fill_values(band), stored)
-        if (white := holding(whites, stored)).any():
-            valid &= ~self._white_fill.find(white, window, read_white)
 
 
 def _as_stored(nodata: float, dtype: np.dtype) -> float:

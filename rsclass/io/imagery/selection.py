@@ -156,27 +156,34 @@ def _checked_codes(
     has_bare_codes = any(map(band_code, (*plain, *_names(candidates))))
     if not has_bare_codes or not any(codes) or not any(others):
         return found
-    if len(candidates) == len(names):
-        pairs = [(a, b) for a, b in zip(codes, others, strict=True) if a and b]
-        used, offered = [a for a, _ in pairs], [b for _, b in pairs]
-        unrecorded = not expected.layouts
-        if (unrecorded and own.name == expected.name) or not codes_differ(there, used, here, offered):
-            if found and (explicit or unrecorded or codes_agree(there, here, used)):
-                return found
-            if not found and (
-                not explicit or there.codes == here.codes or codes.count(None) != others.count(None)
-            ):
-                return None
-            if not found:
-                return picks
-    elif there.codes == here.codes:
-        return None
-    likely = counterparts(there, [code or "" for code in codes], here)
+    same_layout = there.codes == here.codes
+    if len(candidates) != len(names):
+        if same_layout:
+            return None
+        raise _unclear_codes(picks, own, expected, counterparts(there, codes, here))
+    pairs = [(a, b) for a, b in zip(codes, others, strict=True) if a and b]
+    used, offered = [a for a, _ in pairs], [b for _, b in pairs]
+    if not expected.layouts and own.name == expected.name:
+        return found
+    unproven = found and expected.layouts and not codes_agree(there, here, used)
+    if codes_differ(there, used, here, offered) or (unproven and not explicit):
+        raise _unclear_codes(picks, own, expected, counterparts(there, codes, here))
+    if unproven:
+        log.warning(
+            "%s are taken to be the same bands in %s as in %s, though their other bands differ. On two "
+            "sensors, they may not be.",
+            *(listing(used, SHOWN), own.name, expected.name),
+        )
+    in_given_order = explicit and not same_layout and codes.count(None) == others.count(None)
+    return found or (picks if in_given_order else None)
+
+
+def _unclear_codes(picks: list[Pick], own: SceneInfo, expected: SceneInfo, likely: list[str]) -> InputError:
     remedy = (
         "A code such as B4 means different bands on different sensors. "
         "List the bands that stand for those, in that order, with --bands"
     )
-    raise _mismatch(picks, own, expected, f"{remedy} (probably {','.join(likely)})" if likely else remedy)
+    return _mismatch(picks, own, expected, f"{remedy} (probably {','.join(likely)})" if likely else remedy)
 
 
 def _code(name: str, sensor: str | None) -> str | None:

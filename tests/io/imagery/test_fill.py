@@ -7,7 +7,7 @@ from rasterio.enums import ColorInterp
 from scipy import ndimage
 from shapely import box
 
-from rsclass.io.imagery import fill
+from rsclass.io.imagery import white_fill
 from rsclass.io.patches import find_runs
 from tests.builders import CRS, striped_scene, write_raster
 from tests.io.imagery.products import assert_same_in_tiles, scene_of, whole
@@ -74,7 +74,7 @@ def test_a_roof_is_measured_on_the_ground(tmp_path):
 @pytest.mark.parametrize("longest", [12, 2048])
 @pytest.mark.parametrize("seed", range(3))
 def test_white_fill_does_not_depend_on_the_tiles(tmp_path, seed, longest, monkeypatch):
-    monkeypatch.setattr(fill, "LONGEST", longest)
+    monkeypatch.setattr(white_fill, "LONGEST", longest)
     values = (VALUES[:3] // 8).astype("uint8")
     white = np.random.default_rng(seed).random((60, 90)) < 0.56
     values[:, white] = 255
