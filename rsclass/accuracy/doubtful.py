@@ -31,7 +31,9 @@ def doubtful_polygons(tally: Tally) -> list[Doubtful]:
     rivals = dict(
         zip(wrong.unit[order].tolist(), wrong.mapped[order].tolist(), strict=True)
     )  # the last stays
-    listed = [Doubtful(i, round(pixels[i]), float(contradicted[i]), rival) for i, rival in rivals.items()]
+    listed = [
+        Doubtful(i, round(float(pixels[i])), float(contradicted[i]), rival) for i, rival in rivals.items()
+    ]
     # A whole field that is contradicted is stronger evidence than a lone pixel.
     listed.sort(key=lambda each: (-each.contradicted / (each.pixels + 5), each.polygon))
     return [each for each in listed if each.share >= LEAST_SHARE]

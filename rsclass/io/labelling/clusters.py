@@ -7,6 +7,8 @@ from rsclass.io.labelling.connections import components
 NEIGHBOURS = 8  # of each point, the nearest that it may be linked to
 LEAST_POINTS = 5  # of a cluster among scattered points
 SAME_CLASS = 0.9  # in fields, at least this share of the points have a nearest neighbour of their class
+# Of the points near another class, the share that is nearest to it is under this only if gaps part them.
+ACROSS_BORDERS = 0.1
 PIECES = 5  # of a cluster that is too large for a field
 
 # Distances, as shares of the spacing that the points would have if they were spread evenly.
@@ -38,8 +40,10 @@ def cluster_links(places: np.ndarray, classes: np.ndarray, values: np.ndarray, e
     points, ranks = np.nonzero(alike & (distances <= reach[:, None]))
     cluster = components(len(places), np.stack([points, neighbours[points, ranks]]))
 
+    # Fields that fill the scene leave the points evenly spread, but there are still gaps between the classes.
+    has_gaps = (~alike[:, 0]).sum() <= ACROSS_BORDERS * (~alike).any(axis=1).sum()
     in_fields = alike[:, 0].mean() >= SAME_CLASS and (
-        np.median(nearest) < CLOSE * spacing or _near_copies(values, classes, neighbours[:, 0])
+        np.median(nearest) < CLOSE * spacing or (has_gaps and _near_copies(values, classes, neighbours[:, 0]))
     )
     sizes = np.bincount(cluster)
     tight = np.bincount(cluster, alike[:, :3].all(axis=1) & (nearest < VERY_CLOSE * spacing))

@@ -49,13 +49,15 @@ def test_a_few_clusters_are_found_among_scattered_points(tmp_path):
     assert (len(set(group[:24])), len(set(group[24:]))) == (2, 100)
 
 
-def test_points_that_fill_a_scene_of_fields_leave_every_class_several_groups(tmp_path):
+@pytest.mark.parametrize(("gap", "fewest", "most"), [(4, 9, 24), (0, 400, 700)])
+def test_points_all_over_a_scene_of_fields_are_grouped_only_if_they_keep_inside_them(
+    tmp_path, gap, fewest, most
+):
     rng = np.random.default_rng(0)
     values = rng.normal(0, 10, (3, 5, 3)).repeat(20, 1).repeat(33, 2) + rng.normal(size=(3, 100, 99))
     places = random_places(rng, 700, 99)
-    classes = places[:, 1] // 33
-    group = groups_of(tmp_path, places, classes, values)
-    assert all(3 <= len(set(group[classes == k])) <= 12 for k in range(3))
+    places = places[(places % [20, 33] >= gap).all(axis=1)]
+    assert fewest <= len(set(groups_of(tmp_path, places, places[:, 1] // 33, values))) <= most
 
 
 def test_the_real_point_sets_are_scattered(data):
