@@ -22,7 +22,7 @@ from rsclass.io.tables import write_csv
 from rsclass.learning.dataset import ClassWeight, Dataset
 from rsclass.learning.trials import FULL, SAME_SIZE, Entry, Trial, entries, trials
 from rsclass.learning.tuning import Tuning
-from rsclass.phrases import counted, listed
+from rsclass.phrases import counted, fields_read, listed
 from rsclass.preparing import dataset
 from rsclass.probing import spread_of_pixels
 from rsclass.progress import listening, track
@@ -85,6 +85,7 @@ class Comparison:
     interval: Interval
     unscored: tuple[str, ...]
     folder: Path | None = None
+    label_fields: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
         header = [
@@ -106,6 +107,7 @@ class Comparison:
             "`rsclass run` reports the mean of several. The full SVM's 95% interval is "
             f"{span(self.interval)}, so small differences may be chance."
         )
+        yield from fields_read(self.label_fields)
         if self.unscored:
             yield f"Not scored, since no polygon could be held out: {listed(self.unscored)}."
         yield (
@@ -185,6 +187,7 @@ def _compare(samples: Samples, job: CompareJob) -> Comparison:
         pixels=len(pixels),
         interval=unit_intervals(tallies[0], len(legend)).overall,
         unscored=tuple(name for k, name in enumerate(legend.names) if k not in tallies[0].reference),
+        label_fields=samples.label_fields,
     )
 
 

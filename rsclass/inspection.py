@@ -16,7 +16,7 @@ from rsclass.config.labels import ExtractOptions, LabelledScenes, SceneEntry, sc
 from rsclass.io.extraction import open_scenes, survey_scenes, training_fault
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.scene import Scene
-from rsclass.phrases import counted
+from rsclass.phrases import counted, fields_read
 from rsclass.samples import Samples
 from rsclass.tiling import Tile
 
@@ -86,6 +86,7 @@ class Inspection:
     classes: dict[str, ClassFacts]
     separability: list[tuple[str, str, float]]
     notes: list[str]
+    label_fields: tuple[tuple[str, str], ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         pairs = [
@@ -96,6 +97,7 @@ class Inspection:
 
     def __str__(self) -> str:
         blocks = [*map(_scene_lines, self.scenes), _class_lines(self.classes), _pair_lines(self.separability)]
+        blocks.append(fields_read(self.label_fields))
         blocks.append(["Notes", *(f"  {note}" for note in self.notes)] if self.notes else [])
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -124,7 +126,8 @@ def inspect_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractO
     with threadpool_limits(1):  # the matrices are too small to share out
         distances, names = jeffries_matusita(samples.X, samples.y), samples.legend.names
     pairs = [(names[a], names[b], float(distances[a, b])) for a, b in combinations(range(len(names)), 2)]
-    return Inspection(scenes, classes, sorted(pairs, key=lambda pair: np.nan_to_num(pair[2], nan=3)), notes)
+    pairs.sort(key=lambda pair: np.nan_to_num(pair[2], nan=3))
+    return Inspection(scenes, classes, pairs, notes, samples.label_fields)
 
 
 def _scene_facts(scene: Scene) -> SceneFacts:

@@ -19,3 +19,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 def listed(names: Iterable[object], most: int = 12) -> str:
     """``listing`` with each name in quotes."""
     return listing((f"'{name}'" for name in names), most)
+
+
+def fields_read(label_fields: Iterable[tuple[str, str]]) -> list[str]:
+    """A sentence for each label file and the field that gave its classes."""
+    return [f"The classes of {file} are read from its field '{field}'." for file, field in label_fields]

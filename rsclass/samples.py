@@ -71,6 +71,8 @@ class Samples:
         By class name, also for classes that were left without a pixel.
     notes
         What was dropped and why, a sentence each.
+    label_fields
+        The name of each label file that has a class field, and that field.
     """
 
     X: np.ndarray
@@ -87,6 +89,7 @@ class Samples:
     outlines: GeoDataFrame
     counts: dict[str, ClassCount]
     notes: tuple[str, ...] = ()
+    label_fields: tuple[tuple[str, str], ...] = ()
 
     def __len__(self) -> int:
         return len(self.y)

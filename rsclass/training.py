@@ -228,4 +228,5 @@ def _provenance(samples: Samples, final: Learned) -> Provenance:
         needed=len(final.fit.needed),
         support=len(final.fit.support),
         notes=samples.notes,
+        label_fields=samples.label_fields,
     )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -77,7 +78,9 @@ def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOp
             if file.raster:
                 stack.enter_context(file.raster)
         scenes = [stack.enter_context(scene) for scene in open_scenes(entries, options)]
-        return collect_samples(scenes, _place_files(files, scenes, options), options, notes)
+        samples = collect_samples(scenes, _place_files(files, scenes, options), options, notes)
+    fields = dict.fromkeys((file.name, file.field) for file in chain(*files) if file.field)
+    return replace(samples, label_fields=tuple(fields))
 
 
 def entry_options(entry: SceneEntry, options: ExtractOptions) -> ExtractOptions:

@@ -1,7 +1,7 @@
 """A model in words."""
 
 from rsclass.model.trained import Model
-from rsclass.phrases import listing
+from rsclass.phrases import fields_read, listing
 
 
 def summary(model: Model) -> str:
@@ -13,6 +13,7 @@ def summary(model: Model) -> str:
         f"{name:<{width}}  {count.features:>8,}  {made.samples.get(name, 0):>7,}"
         for name, count in made.counts.items()
     ]
+    lines += fields_read(made.label_fields)
     tuned = f" ({' and '.join(chosen.tuned)} tuned on whole-polygon folds)" if chosen.tuned else ""
     lines += ["", f"Model: {_classifier(model)}{tuned}, on {len(model.recipe.names)} features."]
     if logged := _logged(model):

@@ -50,6 +50,7 @@ class Provenance:
     needed: int
     support: int
     notes: tuple[str, ...]
+    label_fields: tuple[tuple[str, str], ...] = ()  # each label file, and the field that gave its classes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -61,7 +61,7 @@ def test_names_stay_text_in_the_browser(page):
     for place in (".legend li", "#classes tbody th", ".matrix th[scope=row]", "#areas tbody th"):
         assert [text.strip() for text in page.locator(place).all_inner_texts()] == NAMES
     facts = page.locator(".facts dd").all_inner_texts()
-    assert facts == ["A & B", "IKONOS", "10 m", "WGS 84 / UTM zone 33N (EPSG:32633)", "survey.gpkg"]
+    assert facts == ["A & B", "IKONOS", "10 m", "WGS 84 / UTM zone 33N (EPSG:32633)", "survey.gpkg", "class"]
 
 
 def scene_share(page):

@@ -32,13 +32,9 @@ def open_files(sources: Sequence[Any], options: LabelFileOptions, codes: Sequenc
     files, blank = [], []
     for source, own in zip(sources, _file_options(sources, options), strict=True):
         try:
-            file = open_labels(source, own, codes, alone=len(sources) == 1)
+            files.append(open_labels(source, own, codes, alone=len(sources) == 1))
         except NoClassesError as error:
             blank.append(error)
-            continue
-        if file.field:
-            log.info("The classes of %s are read from its field '%s'.", file.name, file.field)
-        files.append(file)
     if not files:
         raise blank[0]
     for fault in blank:

@@ -115,8 +115,9 @@ def test_the_command_line_and_the_config_that_it_writes_add_them_up(cli, tmp_pat
     given = (scene, "--labels", first, "--labels", second)
     result = cli("inspect", *given, "--json")
     assert [json.loads(result.stdout)["classes"][name]["pixels"] for name in CLASSES] == [300] * 3
-    assert "b.shp are read from its field 'class'" in result.stderr
-    assert cli("run", *given, "-o", tmp_path / "out", "-C", 1, "--gamma", 1).exit_code == 0
+    assert "b.shp are read from its field 'class'" in cli("inspect", *given).stdout
+    result = cli("run", *given, "-o", tmp_path / "out", "-C", 1, "--gamma", 1)
+    assert "a.gpkg are read from its field 'class'" in result.stdout
     assert len(tomllib.loads((tmp_path / "out/run.toml").read_text())["labels"]) == 2
     again = rsclass.run(scene, output=tmp_path / "again", config=tmp_path / "out/run.toml")
     assert sum(again.model.provenance.samples.values()) == 900
