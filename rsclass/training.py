@@ -61,11 +61,17 @@ class Training:
         """Which samples each deal scores, as (deal, sample)."""
         return np.array([deal.data.scored for deal in self.deals])
 
-    def model_without(self, deal: Deal, fold: int, seed: int) -> Model:
-        """The model as it would be had it never seen ``fold``. Only the confidence's two numbers remain."""
-        learned, rest = deal.models[fold], deal.data.without(fold)
-        novelty = Novelty.fit(learned.frame.apply(rest.X), rest.group, seed)
-        return replace(self.model, frame=learned.frame, classifier=learned.fit.classifier, novelty=novelty)
+    def model_without(self, deal: Deal, fold: int, seed: int, novelty: bool) -> Model:
+        """The model as it would be had it never seen ``fold``.
+
+        The confidence's two numbers remain. So does the ``novelty``, unless asked for, since it takes time.
+        """
+        learned = deal.models[fold]
+        model = replace(self.model, frame=learned.frame, classifier=learned.fit.classifier)
+        if not novelty:
+            return model
+        rest = deal.data.without(fold)
+        return replace(model, novelty=Novelty.fit(learned.frame.apply(rest.X), rest.group, seed))
 
 
 def train(samples: Samples, **options: Any) -> Model:

@@ -165,7 +165,9 @@ def _held_out_map(samples: Samples, training: Training, deal: Deal, job: RunJob)
     if not (job.majority or job.mmu or job.min_confidence or job.max_novelty):
         return mapped
     for fold, learned in deal.models.items():
-        labeller = ModelLabeller(training.model_without(deal, fold, job.seed), job, learned.classes)
+        labeller = ModelLabeller(
+            training.model_without(deal, fold, job.seed, novelty=bool(job.max_novelty)), job, learned.classes
+        )
         for number, scene in enumerate(samples.scenes):
             if (own := data.scored & (data.fold == fold) & (samples.scene == number)).any():
                 mapper = TileMapper(scene, labeller, job)

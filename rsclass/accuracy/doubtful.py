@@ -28,9 +28,8 @@ def doubtful_polygons(tally: Tally) -> list[Doubtful]:
     wrong, pixels = tally.where(tally.mapped != tally.reference), np.bincount(tally.unit, tally.count)
     contradicted = np.bincount(wrong.unit, wrong.count, len(pixels))
     order = np.argsort(wrong.count, kind="stable")
-    rivals = dict(
-        zip(wrong.unit[order].tolist(), wrong.mapped[order].tolist(), strict=True)
-    )  # the last stays
+    # The commonest rival comes last, and stays.
+    rivals = dict(zip(wrong.unit[order].tolist(), wrong.mapped[order].tolist(), strict=True))
     listed = [
         Doubtful(i, round(float(pixels[i])), float(contradicted[i]), rival) for i, rival in rivals.items()
     ]

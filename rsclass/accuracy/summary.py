@@ -40,7 +40,7 @@ def _headline(result: Assessment) -> list[str]:
         f"  Overall {percent(figures.overall)}{within}, class-averaged {percent(figures.class_averaged)}",
         f"  Kappa {decimal(figures.kappa)}, quantity disagreement {percent(figures.quantity)}, "
         f"allocation disagreement {percent(figures.allocation)}",
-        *(f"  {sentence}" for sentence in wording.field_taken(result)),
+        *(f"  {sentence}" for sentence in wording.field_taken(result) + wording.deals(result)),
     ]
 
 

@@ -110,17 +110,15 @@ def method(result: Assessment) -> str:
         )
     held_out = ", each labelled by a model that it neither trained nor tuned" * (result.kind == "held-out")
     units = "" if result.unit == "point" else f" The 95% intervals treat each {result.unit} as one unit."
-    return f"{heading(result)}: {basis(result)}{held_out}.{deals(result)}{units}"
+    return " ".join([f"{heading(result)}: {basis(result)}{held_out}.", *deals(result)]) + units
 
 
-def deals(result: Assessment) -> str:
-    """A sentence, after a space, if the figures are a mean."""
+def deals(result: Assessment) -> list[str]:
+    """A sentence if the figures are a mean, or none."""
     if len(result.deals) < 2:
-        return ""
-    return (
-        f" The counts are the mean of {len(result.deals)} deals into folds, which gave "
-        f"{percent(min(result.deals))} to {percent(max(result.deals))}."
-    )
+        return []
+    low, high = percent(min(result.deals)), percent(max(result.deals))
+    return [f"This is the mean of {len(result.deals)} random deals into folds, which gave {low} to {high}."]
 
 
 def field_taken(result: Assessment) -> list[str]:

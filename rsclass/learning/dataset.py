@@ -69,7 +69,8 @@ class Dataset:
             return self
         counts, totals = np.bincount(self.y), np.bincount(self.y, self.weight)
         quotas = np.ceil(size / 2 * (totals / totals.sum() + 1 / np.count_nonzero(counts)))
-        order = np.lexsort((np.random.default_rng(seed).random(len(self)), self.group, self.y))
+        place = self.y * (self.group.max() + 1) + self.group
+        order = np.argsort(place + np.random.default_rng(seed).random(len(self)) / 2)
         weight = self.weight[order]
         for own, quota in zip(np.split(weight, np.cumsum(counts)[:-1]), quotas, strict=True):
             if quota < len(own):

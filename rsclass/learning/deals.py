@@ -13,7 +13,7 @@ from rsclass.progress import listening, track
 from rsclass.svm.team import Team
 
 STANDARD_ERROR = 0.009  # of the mean of the deals; twenty seeds then span under 5 points
-MOST_DEALS = 20
+MOST_DEALS = 14
 USUAL_SPREAD = 0.3  # of one deal's figure, as a share of the figure's own standard error
 USUAL_ERROR = 0.15  # more error than this is in groups that every deal gets wrong, and adds no spread
 USUAL_WORTH = 2  # how many deals that expectation counts for

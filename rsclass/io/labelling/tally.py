@@ -109,6 +109,8 @@ def class_notes(counts: dict[str, ClassCount], kept: np.ndarray) -> list[str]:
         whole = [name for (name, count), n in zip(counts.items(), kept, strict=True) if count.pixels == n > 0]
         notes.append(
             f"Drew {kept.sum():,} of {total:,} labelled pixels, evenly over classes and polygons "
-            f"(--max-samples)." + f" Kept whole: {listing(whole)}." * bool(whole)
+            "(--max-samples). Each is weighted by the pixels that it stands for."
+            + f" Kept whole: {listing(whole)}."
+            * bool(whole)
         )
     return notes
