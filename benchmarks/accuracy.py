@@ -10,8 +10,8 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 from benchmarks.data import FURTHER_SCENES, SCENES, standardised
 from rsclass import MultiseedSVC
-from rsclass.config.training import TrainOptions
-from rsclass.training import train_and_validate
+from rsclass.training.options import TrainOptions
+from rsclass.training.train import train_and_validate
 
 DEALS = range(10, 18)  # the tuning rule was chosen on other deals
 SLOW_DEALS = 3  # of those, for a scene of over 100 bands

@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from rsclass import MultiseedSVC
-from rsclass.learning.fitting import Method, fit
 from rsclass.reduction import MultiseedReducer, NearestEnemyReducer, PCAReducer, RandomReducer
 from rsclass.svm.machine import NearestSeed, TreePlanes
-from rsclass.svm.predict import Predictor
-from rsclass.svm.team import Team
+from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.solve.pool import SolverPool
+from rsclass.training.learner import Method
+from rsclass.training.learners import LEARNERS
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 COLORS = np.array(["#0072b2", "#d55e00", "#009e73", "#cc79a7"])
@@ -100,8 +101,10 @@ def classifiers() -> Figure:
     figure, axes = panels(1, 3)
     titles = {"svm": "6 planes vote", "mst-planes": "3 planes", "nearest-seed": "no plane"}
     for panel, (name, title) in zip(axes, titles.items(), strict=True):
-        with Team(1) as team:
-            classifier = fit(X, y, np.ones(len(y)), Method(1, None, classifier=name), team).classifier
+        with SolverPool(1) as pool:
+            classifier = (
+                LEARNERS[name].fit(X, y, np.ones(len(y)), Method(1, None, classifier=name), pool).classifier
+            )
         outcome = Predictor(classifier).decide(GRID.reshape(-1, 2))
         labels = outcome.labels.reshape(GRID.shape[:2])
         for label, color in enumerate(COLORS):

@@ -1,21 +1,42 @@
-"""Rewrite the tables of reference.md from the commands themselves: ``python docs/make_reference.py``."""
+"""Rewrite reference.md's tables and rsclass/__init__.pyi from the options: python docs/make_reference.py"""
 
+import inspect
 from pathlib import Path
 
 import click
 
-from rsclass.cli import COMMANDS, main
+import rsclass
+from rsclass.cli import main
+from rsclass.jobs.options import COMMANDS
 
 PAGE = Path(__file__).with_name("reference.md")
+STUB = Path(__file__).parents[1] / "rsclass" / "__init__.pyi"
+STUB_HEAD = """# Written by docs/make_reference.py from the classes of options. Do not edit.
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from distributed import Client
+from geopandas import GeoDataFrame
+from rasterio.io import DatasetReader
+from sklearn.base import BaseEstimator
+
+from rsclass.legend import Legend
+{imports}
+
+__version__: str
+Source: TypeAlias = str | PathLike[str] | DatasetReader | GeoDataFrame
+"""
 START = "## Commands\n"
 
 
 def tables() -> str:
     commands, options = ["| Command | What it does |", "|---|---|"], {}
-    for name, purpose in COMMANDS.items():
+    for name, command in COMMANDS.items():
         params = main.get_command(click.Context(main), name).params
         positional = "".join(f" {p.metavar}" for p in params if isinstance(p, click.Argument))
-        commands.append(f"| `rsclass {name}{positional}` | {purpose} |")
+        commands.append(f"| `rsclass {name}{positional}` | {command.summary} |")
         for param in params:
             if isinstance(param, click.Option):
                 flags = ", ".join(param.opts + param.secondary_opts)
@@ -38,5 +59,28 @@ def page() -> str:
     return PAGE.read_text(encoding="utf-8").partition(START)[0] + tables()
 
 
+def stub() -> str:
+    """What editors and type checkers see of the package: each function with its options spelt out."""
+    imports, functions = set(), []
+    for name in rsclass.__all__:
+        member = getattr(rsclass, name)
+        if inspect.ismodule(member):
+            imports.add(f"from . import {name} as {name}")
+        elif not hasattr(member, "__signature__"):
+            imports.add(f"from {member.__module__} import {name} as {name}")
+        else:
+            result, signature = member.__wrapped__.__annotations__["return"], member.__signature__
+            if result.__name__ not in (*rsclass.__all__, "Path"):
+                imports.add(f"from {result.__module__} import {result.__name__}")
+            lines = [f"    {each}," for each in signature.parameters.values()]
+            lines.insert(
+                sum(each.kind < each.KEYWORD_ONLY for each in signature.parameters.values()), "    *,"
+            )
+            summary = member.__doc__.partition("\n")[0]
+            functions += [f"def {name}(", *lines, f") -> {result.__name__}:", f'    """{summary}"""', ""]
+    return "\n".join([STUB_HEAD.format(imports="\n".join(sorted(imports))), *functions])
+
+
 if __name__ == "__main__":
+    STUB.write_text(stub(), encoding="utf-8")
     PAGE.write_text(page(), encoding="utf-8")

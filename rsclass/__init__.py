@@ -1,35 +1,29 @@
 """Land-cover maps from training polygons: the exact SVM, with an honest accuracy figure."""
 
-from importlib import import_module
-from typing import Any
+import lazy_loader
 
 __version__ = "0.1.0"
 
 # Imported on first use: scikit-learn and geopandas take longer to load than a small scene to classify.
-_HOMES = {
-    "Model": "model",
-    "MultiseedSVC": "estimators",
-    "RsclassError": "errors",
-    "assess": "assessment",
-    "batch": "batching",
-    "classify": "mapping",
-    "compare": "comparison",
-    "export": "exporting",
-    "extract_samples": "io.extraction",
-    "inspect": "inspection",
-    "load_model": "model",
-    "mosaic": "mosaicking",
-    "run": "workflow",
-    "sample": "sampling",
-    "save_report": "report.client",
-    "train": "training",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("demo", "reduction"):
-        return import_module(f"rsclass.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rsclass' has no attribute {name!r}")
-    return getattr(import_module(f"rsclass.{_HOMES[name]}"), name)
+# After a change here, run docs/make_reference.py, which writes __init__.pyi for editors and mypy.
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    ["demo", "inspection", "progress", "reduction"],
+    {
+        "accuracy.assessment": ["Assessment"],
+        "errors": ["Cancelled", "RsclassError"],
+        "jobs.assess": ["assess", "save_report"],
+        "jobs.batch.job": ["batch"],
+        "jobs.classify": ["classify"],
+        "jobs.compare.job": ["compare"],
+        "jobs.export": ["export"],
+        "jobs.inspect": ["inspect"],
+        "jobs.mosaic": ["mosaic"],
+        "jobs.run": ["run"],
+        "jobs.sample": ["sample"],
+        "jobs.train": ["extract_samples", "train"],
+        "labels.samples": ["Samples"],
+        "training.estimator": ["MultiseedSVC"],
+        "training.model": ["Model", "load_model"],
+    },
+)

@@ -1,6 +1,6 @@
 """The errors that a user can cause and mend."""
 
-from rsclass.source_names import strip_credentials_in
+from rsclass.base.source_names import strip_credentials_in
 
 
 class RsclassError(Exception):
@@ -16,3 +16,7 @@ class InputError(RsclassError, ValueError):
 
 class OutputError(RsclassError, OSError):
     """A result cannot be written where it was asked for."""
+
+
+class Cancelled(RsclassError):
+    """The caller cancelled the job, through `rsclass.progress.cancellable`."""

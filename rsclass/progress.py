@@ -1,10 +1,13 @@
-"""Progress of long steps. The library only counts; whoever listens decides what to show."""
+"""Following and cancelling long steps. The library only counts; the listener decides what to show."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import TypeVar
+
+from rsclass.base.shared_state import job_value
+from rsclass.errors import Cancelled
 
 T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
@@ -12,30 +15,46 @@ Listener = Callable[[str, int, int], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-@contextmanager
-def listening(listener: Listener | None) -> Iterator[None]:
-    """Call ``listener(step, done, total)`` as the steps inside this block advance."""
-    token = _listener.set(listener)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
+_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+
+
+def listening(listener: Listener | None) -> AbstractContextManager[None]:
+    """Call ``listener(step, done, total)`` as the steps inside this block advance.
+
+    Examples
+    --------
+    >>> with listening(print):
+    ...     _ = list(track("ab", "Reading", 2))
+    Reading 0 2
+    Reading 1 2
+    Reading 2 2
+    """
+    return job_value(_listener, listener)
+
+
+def cancellable(cancel: threading.Event) -> AbstractContextManager[None]:
+    """Once ``cancel`` is set, from any thread, the work inside this block raises `rsclass.Cancelled`."""
+    return job_value(_cancel, cancel)
+
+
+def check_cancelled() -> None:
+    """Raise if the caller has cancelled this job. Long steps call this between their tiles or passes."""
+    if (cancel := _cancel.get()) is not None and cancel.is_set():
+        raise Cancelled("The job was cancelled.")
 
 
 def track(items: Iterable[T], step: str, total: int) -> Iterator[T]:
     """Yield ``items``, counting each as done when the next is asked for."""
-    listener = _listener.get()
-    if listener is None:
-        yield from items
-        return
+    listener = _listener.get() or (lambda *_: None)
     listener(step, 0, total)
     for done, item in enumerate(items, 1):
+        check_cancelled()
         yield item
         listener(step, done, total)
 
 
 class Meter:
-    """The progress of jobs of these ``sizes``, which report from any thread to the listener of this one."""
+    """The joint progress of parts of these ``sizes``, which may report from any thread."""
 
     TOTAL = 1000
 

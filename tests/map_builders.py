@@ -3,10 +3,10 @@
 import numpy as np
 from rasterio.crs import CRS
 
-from rsclass.io.grid import Grid
-from rsclass.io.maps import map_writer
+from rsclass.grid.grid import Grid
+from rsclass.grid.tiles import Tile, Tiling
 from rsclass.legend import LandClass, Legend
-from rsclass.tiling import Tile, Tiling
+from rsclass.maps.write import map_writer
 from tests import builders
 
 AWKWARD = ["<b>a & b</b>", "=1+1", "$x$", "_forêt"]

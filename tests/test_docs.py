@@ -13,7 +13,7 @@ import pytest
 import rasterio
 
 from rsclass.demo import simulate
-from rsclass.io.maps import open_map
+from rsclass.maps.read import open_map
 
 ROOT = Path(__file__).parents[1]
 
@@ -82,8 +82,9 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
 
 
 def test_the_reference_lists_the_options_as_they_are():
-    expected = runpy.run_path(str(ROOT / "docs/make_reference.py"))["page"]()
-    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == expected, "run docs/make_reference.py"
+    script = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+    for path, make in (("PAGE", "page"), ("STUB", "stub")):
+        assert script[path].read_text(encoding="utf-8") == script[make](), "run docs/make_reference.py"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 import rsclass
 from benchmarks.papers import benchmark_sets, common, second_paper
 from rsclass.accuracy.matrix import Figures, Tally
-from rsclass.learning.fitting import Method
+from rsclass.training.learner import Method
 from tests.builders import read_band
 
 # Sharif and Chaudhuri's Table 2, without its zeros: (reference, map): multiseed, SVM, MSB-SVM.

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.papers.common import SPLITS, Split, fitted, print_table, tuned
-from rsclass.learning.fitting import Method
 from rsclass.reduction.drawing import random_sample
+from rsclass.training.learner import Method
 
 FULL, PUBLISHED, VOTING = "full SVM", "MSB-SVM", "MSB-SVM, all pairs vote"
 RANDOM, DEFAULT = "random, same size", "repaired (default)"

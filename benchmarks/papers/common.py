@@ -9,9 +9,10 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
 from benchmarks.data import standardised, table
-from rsclass.learning.fitting import Fit, Method, fit
-from rsclass.svm.predict import Predictor
-from rsclass.svm.team import Team
+from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.solve.pool import SolverPool
+from rsclass.training.learner import Fit, Method
+from rsclass.training.learners import LEARNERS
 
 REPEATS = 10  # random splits, where the paper gives only their size
 TUNING_SAMPLES = 12_000
@@ -93,8 +94,8 @@ SPLITS: dict[str, Callable[[], list[Split]]] = {
 
 def fitted(split: Split, method: Method) -> tuple[Fit, np.ndarray]:
     """The fit to the training samples, and its labels for the test samples."""
-    with Team(None) as team:
-        result = fit(split.X, split.y, np.ones(len(split.y)), method, team)
+    with SolverPool(None) as pool:
+        result = LEARNERS[method.classifier].fit(split.X, split.y, np.ones(len(split.y)), method, pool)
     return result, Predictor(result.classifier).decide_all(split.X_test, None).labels
 
 

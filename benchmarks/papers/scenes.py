@@ -9,9 +9,9 @@ import rsclass
 from benchmarks.data import SCENES
 from benchmarks.papers.common import print_table
 from rsclass.accuracy.matrix import Figures, Tally
-from rsclass.config.training import TrainOptions
-from rsclass.samples import Samples
-from rsclass.training import Training, train_and_validate
+from rsclass.labels.samples import Samples
+from rsclass.training.options import TrainOptions
+from rsclass.training.train import Training, train_and_validate
 
 METHODS = {
     "nearest seed": {"classifier": "nearest-seed"},

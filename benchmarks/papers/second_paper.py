@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.papers.common import SPLITS, Split, print_table
 from rsclass.reduction.methods import reduce_pairs
-from rsclass.svm.fit import fit_pairs
-from rsclass.svm.predict import Predictor
-from rsclass.svm.team import Team
+from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.solve.pairs import fit_pairs
+from rsclass.svm.solve.pool import SolverPool
 
 COSTS = (1.0, 0.1, 10.0, 0.01, 100.0)  # the first of those that tie is taken
 
@@ -38,10 +38,10 @@ PRINTED = {
 def measure(split: Split, reducer: str, C: float) -> tuple[float, float]:
     """Accuracy, and the share summed over the pairs of classes. Only the SVM sees standardised features."""
     starts, scaled = reduce_pairs(reducer, split.X, split.y), split.scaled()
-    with Team(1) as team:
+    with SolverPool(1) as pool:
         costs = np.full(len(split.y), C)
         found = fit_pairs(
-            scaled.X, split.y, costs, starts, gamma=None, repair=False, tolerance=1e-3, team=team
+            scaled.X, split.y, costs, starts, gamma=None, repair=False, tolerance=1e-3, pool=pool
         )
     labels = Predictor(found.machine).decide(scaled.X_test).labels
     return (labels == split.y_test).mean(), sum(map(len, starts.values())) / (len(split.y) * split.y.max())

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.papers.common import SPLITS, Split, print_table, unit_gamma
 from rsclass import MultiseedSVC
-from rsclass.learning.trials import timed
+from rsclass.jobs.compare.trials import timed
 from rsclass.reduction.methods import reduce
 
 TRAINING_SAMPLES, TEST_SAMPLES = 15_000, 2000  # LIBSVM takes minutes on more

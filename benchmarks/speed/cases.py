@@ -7,8 +7,8 @@ import rasterio
 
 import rsclass
 from benchmarks.data import SCENES, RealScene, standardised, table
-from rsclass.io.scene import open_scene
-from rsclass.tiling import Tile, Tiling
+from rsclass.grid.tiles import Tile, Tiling
+from rsclass.scenes.scene import open_scene
 
 NOISY = RealScene("nc-landsat7", "lsat7_2000_[1-5]0.tif", "strata.tif", {"max_samples": 10**6})
 

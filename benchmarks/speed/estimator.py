@@ -9,8 +9,8 @@ from sklearn.svm import SVC
 from benchmarks.speed.cases import OTHER_SCENES, SIX_SETS
 from benchmarks.speed.measuring import heading, row, timed
 from rsclass import MultiseedSVC
-from rsclass.parallel import thread_count, thread_map
-from rsclass.svm.lanes import lane_count, largest, load
+from rsclass.base.threads import thread_count, thread_map
+from rsclass.svm.simd import lane_count, largest, load
 
 PEER_PIXELS = 200_000  # the peers' time is linear in pixels, so they get no more than this
 LIBSVM_PIXELS = 10_000

@@ -9,8 +9,8 @@ from importlib.metadata import version
 
 from llvmlite import binding
 
-from rsclass.parallel import thread_count
-from rsclass.svm.lanes import BYTES
+from rsclass.base.jit import BYTES
+from rsclass.base.threads import thread_count
 
 
 def hardware():

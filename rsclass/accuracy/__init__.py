@@ -1,1 +1,1 @@
-"""Accuracy on arrays: folds, the confusion matrix, area estimates and sampling designs."""
+"""How good a map is: on held-out polygons, on reference data, or from a probability sample."""

@@ -9,8 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsclass.accuracy.intervals import Interval, Intervals, Z, wilson
-from rsclass.accuracy.matrix import Figures, Tally, ratio
+from rsclass.accuracy.matrix import Figures, Interval, Intervals, Tally, Z, ratio, wilson
 
 # An interval is doubtful if two more points on either side in each stratum would widen it this much,
 # which is the case when it rests on fewer than five points.

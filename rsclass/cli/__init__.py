@@ -2,29 +2,15 @@
 
 import gc
 import os
-from importlib import import_module
 from typing import Any
 
 import click
 
 from rsclass import __version__
+from rsclass.base.source_names import strip_credentials_in
+from rsclass.cli.flags import make_command
 from rsclass.cli.stopping import stoppable
-from rsclass.source_names import strip_credentials_in
-
-# Each is the function of that name in the module of that name, imported only when it is asked for.
-COMMANDS = {
-    "demo": "Simulate a scene and run the whole job on it.",
-    "run": "Train, classify and assess in one go.",
-    "inspect": "Show what a scene and its labels hold, before training.",
-    "train": "Train a model on a scene and its labels.",
-    "classify": "Apply a model to a scene and write the map.",
-    "batch": "Apply one model to many scenes.",
-    "mosaic": "Join maps into one.",
-    "assess": "Compare a map with reference data.",
-    "sample": "Draw random points on a map, to be labelled as its reference.",
-    "export": "Write a map as polygons, a picture, a style or a table of areas.",
-    "compare": "Compare the reduction methods on a scene and its labels.",
-}
+from rsclass.jobs.options import COMMANDS
 
 
 class _Commands(click.Group):
@@ -51,11 +37,11 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"rsclass.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        return make_command(cmd_name, COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, command.summary) for name, command in COMMANDS.items()])
 
 
 @click.group(

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from rsclass import progress
+from rsclass.base.cleanup import cleaning_up
+from rsclass.base.log import log
+from rsclass.base.source_names import strip_credentials_in
 from rsclass.errors import RsclassError
-from rsclass.source_names import strip_credentials_in
-from rsclass.tidying import tidied
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -86,12 +87,12 @@ def reporting(quiet: bool, verbose: bool) -> Iterator[None]:
     """Show the library's messages and progress, and turn a user's mistake into one line and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack the letters of a class name
         sys.stdout.reconfigure(errors="backslashreplace")
-    logger, handler, steps = logging.getLogger("rsclass"), _Messages(), _Steps()
-    level = logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO)
+    handler, steps = _Messages(), _Steps()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO)
     try:
-        with tidied(steps.close), progress.listening(None if quiet else steps):
+        with cleaning_up(steps.close), progress.listening(None if quiet else steps):
             yield
     except RsclassError as error:
         raise click.ClickException(str(error)) from error
@@ -102,5 +103,5 @@ def reporting(quiet: bool, verbose: bool) -> Iterator[None]:
             raise
         raise click.ClickException(f"A file cannot be written: {error.strerror}. Free some space.") from error
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+        log.removeHandler(handler)
+        log.setLevel(level)

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from rsclass.tidying import tidy_for_exit
+from rsclass.base.cleanup import clean_up_for_exit
 
 GRACE = 0.2  # seconds
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -65,7 +65,7 @@ def _end(number: int) -> NoReturn:
     """Die of the signal itself, so that a shell loop around the command stops too."""
     import ctypes
 
-    tidy_for_exit()
+    clean_up_for_exit()
     with suppress(OSError):
         os.write(2, b"Stopped.\n")
     ctypes.pythonapi.PyOS_setsig(number, None)  # signal.signal works only on the main thread

@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from rsclass.demo.files import NOTICE, UTM_ZONE, map_coordinates, simulated_grid, write_bands
 from rsclass.demo.imaging import SUN_AZIMUTH, digital_numbers, reflectance
-from rsclass.demo.landscape import Landscape
-from rsclass.demo.patterns import Shape
-from rsclass.demo.sensors import PASSES, RESOURCESAT, Sensor
-from rsclass.io.grid import Grid
-from rsclass.io.simulated import NOTICE, UTM_ZONE, located, simulated_grid, write_bands
+from rsclass.demo.landscape import Landscape, Shape
+from rsclass.demo.sensors import PASSES, RESOURCESAT, SimulatedSensor
+from rsclass.grid.grid import Grid
 
 PRODUCTS = {(scene, season): f"simulated_{scene}_{season}" for scene, season in PASSES}
 BAND_FILES = ("BAND2.tif", "BAND3.tif", "BAND4.tif", "BAND5.tif")
@@ -28,13 +27,13 @@ def write_products(folder: Path, landscape: Landscape, size: int, rng: np.random
     """Write the four product folders; give the landscape's pixels that one scene shows in both seasons."""
     shape = district_shape(size)
     starts = {"west": 0, "east": shape[1] - size}
-    shown = {scene: np.zeros(shape, np.uint8) for scene in starts}
+    display_name = {scene: np.zeros(shape, np.uint8) for scene in starts}
     for number, season in enumerate(("autumn", "winter")):
         ground = reflectance(landscape, RESOURCESAT, number, rng)
         for scene, start in starts.items():
             sensor, columns = PASSES[scene, season], slice(start, start + size)
             swath = _swath(size, drift=0.015 * number)
-            shown[scene][:, columns] += swath
+            display_name[scene][:, columns] += swath
             numbers = digital_numbers(ground[:, :, columns], sensor, rng) * swath
             grid = simulated_grid((size, size), sensor.pixel, start)
             product = folder / PRODUCTS[scene, season]
@@ -43,7 +42,7 @@ def write_products(folder: Path, landscape: Landscape, size: int, rng: np.random
                 write_bands(product / name, grid, band[None])
             lines = _header(sensor, grid, path=97 + bool(start)).items()
             (product / HEADER).write_text("".join(f"{key}= {value}\n" for key, value in lines), "utf-8")
-    return (shown["west"] == 2) | (shown["east"] == 2)
+    return (display_name["west"] == 2) | (display_name["east"] == 2)
 
 
 def zones(shape: Shape, rng: np.random.Generator) -> list[tuple[str, shapely.Polygon]]:
@@ -66,7 +65,7 @@ def _swath(size: int, drift: float) -> np.ndarray:
     return (np.abs(across + 0.1 * down + drift) < 0.44) & (np.abs(down - 0.1 * across) < 0.455)
 
 
-def _header(sensor: Sensor, grid: Grid, path: int) -> dict[str, object]:
+def _header(sensor: SimulatedSensor, grid: Grid, path: int) -> dict[str, object]:
     """The keys of an NRSC header that say what was imaged, where, when and with what gain."""
     month = _MONTHS[3 * sensor.day.month - 3 :][:3]
     day = f"{sensor.day.day:02}-{month}-{sensor.day.year}"
@@ -90,7 +89,7 @@ def _header(sensor: Sensor, grid: Grid, path: int) -> dict[str, object]:
         "SceneCenter": (0.5, 0.5),
     }
     for place, (across, down) in places.items():
-        for key, value in located(grid, across * grid.width, down * grid.height).items():
+        for key, value in map_coordinates(grid, across * grid.width, down * grid.height).items():
             if place != "SceneCenter" or key in ("Lat", "Lon"):
                 fields[place + key] = f"{value:10.6f}"
     for band, highest in enumerate(sensor.saturation, 2):

@@ -3,15 +3,16 @@
 import numpy as np
 
 from rsclass.demo.covers import BANDS, COVERS, HAZE
-from rsclass.demo.landscape import FINE, Landscape
-from rsclass.demo.patterns import noise
-from rsclass.demo.sensors import Sensor
+from rsclass.demo.landscape import FINE, Landscape, noise
+from rsclass.demo.sensors import SimulatedSensor
 
 SUN_AZIMUTH = 135.0  # from the south-east, which the diagonal steps below assume
 LARGE = (60 * FINE) ** 2  # points; no field is larger
 
 
-def reflectance(landscape: Landscape, sensor: Sensor, season: int, rng: np.random.Generator) -> np.ndarray:
+def reflectance(
+    landscape: Landscape, sensor: SimulatedSensor, season: int, rng: np.random.Generator
+) -> np.ndarray:
     """What the sensor's optics see, as (band, row, col), in season 0 (autumn) or 1 (late winter)."""
     shape, count = landscape.parcels.shape, len(landscape.covers)
 
@@ -38,7 +39,7 @@ def reflectance(landscape: Landscape, sensor: Sensor, season: int, rng: np.rando
     return np.stack(bands)
 
 
-def digital_numbers(values: np.ndarray, sensor: Sensor, rng: np.random.Generator) -> np.ndarray:
+def digital_numbers(values: np.ndarray, sensor: SimulatedSensor, rng: np.random.Generator) -> np.ndarray:
     """Reflectance as the sensor records it. No pixel is 0, which products keep for fill."""
     sun_distance = 1 - 0.0167 * np.cos(2 * np.pi * (sensor.day.timetuple().tm_yday - 4) / 365.25)
     white = np.array(sensor.irradiance) * np.sin(np.radians(sensor.sun_elevation)) / (np.pi * sun_distance**2)
@@ -48,13 +49,13 @@ def digital_numbers(values: np.ndarray, sensor: Sensor, rng: np.random.Generator
     return np.rint(numbers).clip(1, top).astype(np.min_scalar_type(top))
 
 
-def _hillshade(elevation: np.ndarray, sensor: Sensor) -> np.ndarray:
+def _hillshade(elevation: np.ndarray, sensor: SimulatedSensor) -> np.ndarray:
     away = sum(np.gradient(elevation)) / 2**0.5  # the ground's rise towards the sun
     direct = 1 - away / float(np.tan(np.radians(sensor.sun_elevation)))
     return 0.35 + 0.65 * np.clip(direct, 0, 1.4)
 
 
-def _shadows(heights: np.ndarray, sensor: Sensor) -> np.ndarray:
+def _shadows(heights: np.ndarray, sensor: SimulatedSensor) -> np.ndarray:
     """The light that reaches each point past the houses and trees to its south-east."""
     drop = sensor.pixel / FINE * 2**0.5 * np.tan(np.radians(sensor.sun_elevation))  # of a ray, in one step
     light = np.ones_like(heights)

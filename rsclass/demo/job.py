@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from rsclass.assessment import assess
-from rsclass.config.demo import DemoJob, SimulateOptions
 from rsclass.demo.sensors import SETTINGS
 from rsclass.demo.simulation import FIELD, Simulation, simulate
-from rsclass.io.outputs import check_folder
-from rsclass.workflow import FILES, Run, run
+from rsclass.io.staging import check_folder
+from rsclass.jobs.assess import assess
+from rsclass.jobs.functions import parsed
+from rsclass.jobs.options import DemoJob, SimulateJob
+from rsclass.jobs.run import FILES, Run, run
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,20 @@ class Demo:
         )
 
 
+def demo_command(job: DemoJob) -> str:
+    if job.district:
+        return "\n  ".join(["Wrote a simulated district:", *map(str, _simulate(job).paths)])
+    return str(run_demo(job))
+
+
+def _simulate(job: DemoJob) -> Simulation:
+    return parsed(simulate)(job.only(SimulateJob, folder=job.output))
+
+
 def run_demo(job: DemoJob) -> Demo:
     """Simulate a scene in ``job.output``, run the default job on it there, and check the map."""
     check_folder(job.output, FILES, job.overwrite)  # or a new scene could end up beside an old map
-    files = simulate(job.output, **job.part(SimulateOptions))
+    files = _simulate(job)
     sensor = SETTINGS[job.sensor][0].name
     result = run(
         files.scene,

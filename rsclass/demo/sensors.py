@@ -7,12 +7,12 @@ from datetime import date
 import numpy as np
 
 from rsclass.demo.covers import COVERS
-from rsclass.io.imagery.sensors import ESUN, IKONOS_CALCOEF, IKONOS_WIDTH
 from rsclass.legend import LandClass, Legend
+from rsclass.scenes.products.sensors import ESUN, IKONOS_CALCOEF, IKONOS_WIDTH
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SimulatedSensor:
     """An instrument, as it was set for one pass. Values per band are in the order of ``bands``."""
 
     name: str
@@ -57,17 +57,22 @@ class Region:
         return np.array([positions[cover] for cover in COVERS], np.uint8)
 
 
-IKONOS = Sensor(
+IKONOS = SimulatedSensor(
     "IKONOS", ("blue", "green", "red", "nir"), pixel=4.0, bits=11, noise=4.0, footprint=(1, 1, 1, 1),
     saturation=tuple(2047e3 / (IKONOS_CALCOEF[11][band][1] * width) for band, width in IKONOS_WIDTH.items()),
     irradiance=tuple(ESUN["IKONOS"].values()),
 )  # fmt: skip
+
+
 # The irradiances are those of Resourcesat-2's LISS-III, with much the same bands. SWIR sees 70.5 m at a time.
-IRS_1D = Sensor(
+IRS_1D = SimulatedSensor(
     "IRS-1D LISS-III", ("green", "red", "nir", "swir"), pixel=23.5, bits=7, noise=1.0, footprint=(1, 1, 1, 3),
     saturation=(14.80, 15.66, 16.45, 2.44), irradiance=tuple(ESUN["IRS-R2 L3"].values()),
 )  # fmt: skip
+
+
 RESOURCESAT = replace(IRS_1D, name="LISS-III", pixel=24.0, bits=10, noise=1.5, saturation=(52, 47, 31.5, 7.5))
+
 
 # The classes of these two are those of Sharif and Chaudhuri (2019), Tables 2 and 1.
 TOWN = Region(
@@ -83,6 +88,8 @@ TOWN = Region(
     crops={"fallow": 0.33, "rice": 0.30, "sugarcane": 0.12, "grass": 0.20, "trees": 0.05},
     field=36, road=3.5, river=16, town=120, block=46, house=13, relief=8, rocky=False,
 )  # fmt: skip
+
+
 VALLEY = Region(
     {
         "concrete": ("#d6403a", "roof asphalt paving"),
@@ -95,6 +102,8 @@ VALLEY = Region(
     crops={"fallow": 0.68, "grass": 0.20, "sugarcane": 0.06, "trees": 0.06},
     field=17, road=1.2, river=9, town=58, block=15, house=4, relief=26, rocky=True,
 )  # fmt: skip
+
+
 DISTRICT = replace(
     VALLEY,
     classes={
@@ -110,7 +119,9 @@ DISTRICT = replace(
     crops={"fallow": 0.2, "rice": 0.28, "wheat": 0.28, "sugarcane": 0.2, "trees": 0.04},
 )
 
+
 SETTINGS = {"ikonos": (IKONOS, TOWN), "irs-1d": (IRS_1D, VALLEY)}
+
 
 # The district's passes, by scene and season. Each has its own sun and gains, as real ones do.
 PASSES = {

@@ -1,1 +1,1 @@
-"""Files: the only users of rasterio and geopandas."""
+"""File plumbing: GDAL's settings, CSV and vector files, and writing results safely."""

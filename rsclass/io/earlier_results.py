@@ -1,5 +1,6 @@
 """Telling the files that rsclass wrote from a user's own, which may have names just like them."""
 
+import hashlib
 import json
 import os
 import tomllib
@@ -9,9 +10,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from rsclass.errors import InputError
-from rsclass.inputs import untracked
 from rsclass.io.gdal import open_raster
-from rsclass.io.versions import digest
+from rsclass.io.inputs import untracked
 
 RECORD = "rsclass-files.json"  # in a folder of results: the SHA-256 of each, by its name
 LAYERS = ("confidence", "novelty")
@@ -87,3 +87,9 @@ def _unrecorded_results(folder: Path) -> list[str]:
         if (folder / "comparison.csv").read_bytes().partition(b"\n")[0].strip().endswith(b"_pixels,kind"):
             names += ["comparison.csv", "comparison.png"]
     return names
+
+
+def digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,23 +4,24 @@ import logging
 import os
 import re
 import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from types import MappingProxyType
 from typing import Any
 
 import rasterio
-from rasterio._err import CPLE_BaseError
-from rasterio._io import DatasetReaderBase
-from rasterio.env import env_ctx_if_needed
+from rasterio._err import CPLE_BaseError  # it has no public name, so pyproject.toml bounds rasterio
+from rasterio.env import env_ctx_if_needed, get_gdal_config, getenv, hasenv, set_gdal_config, setenv
 from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, RasterioError
-from rasterio.io import DatasetReader
+from rasterio.io import BufferedDatasetWriter, DatasetReader, DatasetWriter
+from rasterio.vrt import WarpedVRT
 
+from rsclass.base.shared_state import ProcessWide, ignored_warnings, job_value
+from rsclass.base.source_names import is_url, strip_credentials, strip_credentials_in
 from rsclass.errors import InputError
-from rsclass.inputs import note_input, tracking_inputs
+from rsclass.io.inputs import note_input, tracking_inputs
 from rsclass.io.raw_files import check_complete
-from rsclass.source_names import is_url, strip_credentials, strip_credentials_in
 
 CACHE_BYTES = 64 * 2**20  # GDAL's own default is a twentieth of the machine's memory
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
@@ -35,6 +36,7 @@ HTTP_SETTINGS = {
 
 _DATASET_LOCK = threading.RLock()  # for callers' datasets, which several scenes may share
 _held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
+_network: ContextVar[Mapping[str, Any]] = ContextVar("network", default=MappingProxyType({}))
 _UNANSWERED = re.compile(r"HTTP response code on .*: (0|408|429|50[234])$")
 _unanswered: set[str] = set()  # GDAL takes the sidecars of these URLs for absent until the process ends
 
@@ -45,18 +47,49 @@ def unset(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
+def cache_limit(size: int) -> Iterator[None]:
+    """Limit GDAL's block cache, of which the process has one. Wrap this in ``ProcessWide``."""
+    before = get_gdal_config("GDAL_CACHEMAX")
+    set_gdal_config("GDAL_CACHEMAX", size)
+    try:
+        yield
+    finally:
+        set_gdal_config("GDAL_CACHEMAX", before)
+
+
+@ProcessWide
+@contextmanager
+def _process_settings() -> Iterator[None]:
+    with (
+        nullcontext() if "GDAL_CACHEMAX" in os.environ else cache_limit(CACHE_BYTES),
+        ignored_warnings(NotGeoreferencedWarning),
+        ignored_warnings(NodataShadowWarning),
+    ):
+        yield
+
+
+@contextmanager
 def gdal_settings() -> Iterator[None]:
     """The settings that every job runs under. The job's inputs are tracked from here at the latest."""
-    with rasterio.Env(**unset({"GDAL_CACHEMAX": CACHE_BYTES})), warnings.catch_warnings(), tracking_inputs():
-        # Set for the whole job, because filters that are set and restored on several threads undo each other.
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        warnings.simplefilter("ignore", NodataShadowWarning)
+    # The options of a caller's own rasterio.Env hold on its thread only, so they are passed on to ours.
+    own = {key: value for key, value in (getenv() if hasenv() else {}).items() if key != "GDAL_CACHEMAX"}
+    with (
+        env_ctx_if_needed(),
+        _process_settings,
+        tracking_inputs(),
+        job_value(_network, {**own, **_network.get()}),
+    ):
         yield
+
+
+def uncached() -> AbstractContextManager[None]:
+    """Have GDAL forget a URL's bytes on closing it, since a worker may outlive a version of the file."""
+    return job_value(_network, {**_network.get(), "CPL_VSIL_CURL_NON_CACHED": "/vsi"})
 
 
 def is_dataset(source: Any) -> bool:
     """Whether ``source`` is a rasterio dataset, as opposed to the name of one."""
-    return isinstance(source, DatasetReaderBase)
+    return isinstance(source, DatasetReader | DatasetWriter | BufferedDatasetWriter | WarpedVRT)
 
 
 def is_remote(source: Any) -> bool:
@@ -65,23 +98,23 @@ def is_remote(source: Any) -> bool:
     return isinstance(name, str | os.PathLike) and is_url(os.fsdecode(name))
 
 
-def shown(source: Any) -> str:
+def display_name(source: Any) -> str:
     """A source as messages and files may show it: a URL loses its user, password and query."""
     if is_dataset(source):
         source = source.name
     if isinstance(source, list | tuple):
-        return ", ".join(shown(item) for item in source)
+        return ", ".join(display_name(item) for item in source)
     if not isinstance(source, str | os.PathLike):
         return f"the {type(source).__name__}"
     return strip_credentials(os.fsdecode(source))
 
 
-def redacted(text: str) -> str:
+def strip_urls(text: str) -> str:
     """A library's message, without credentials. It may quote a URL's last part alone."""
     return re.sub(r"""\?[^\s'"`]+""", "", strip_credentials_in(text))
 
 
-def _audible(record: logging.LogRecord) -> bool:
+def _log_or_hold_back(record: logging.LogRecord) -> bool:
     if (messages := _held_back.get()) is not None:
         messages.append(record.getMessage())
     return messages is None
@@ -89,17 +122,14 @@ def _audible(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def _over_network() -> Iterator[list[str]]:
-    """Apply `HTTP_SETTINGS` on this thread, and hold back what GDAL and rasterio log: they quote URLs."""
+    """Apply the job's network settings on this thread, and hold back GDAL's log, which quotes URLs."""
     for name in ("", "._base", "._env", "._err", "._io", ".env"):
-        logging.getLogger("rasterio" + name).addFilter(_audible)
+        logging.getLogger("rasterio" + name).addFilter(_log_or_hold_back)  # noqa: TID251
     messages: list[str] = []
-    token = _held_back.set(messages)
-    try:
-        # Outside an Env, GDAL writes straight to stderr.
-        with env_ctx_if_needed(), rasterio.Env(**unset(HTTP_SETTINGS)):
-            yield messages
-    finally:
-        _held_back.reset(token)
+    # Outside an Env, GDAL writes straight to stderr.
+    with job_value(_held_back, messages), env_ctx_if_needed(), rasterio.Env():
+        setenv(**{**unset(HTTP_SETTINGS), **_network.get()})
+        yield messages
 
 
 def open_raster(source: Any, name: str | None = None) -> DatasetReader:
@@ -108,20 +138,22 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
     Raises
     ------
     InputError
-        Calling the source ``name``, or as `shown` does. For a URL, GDAL's own text is left out.
+        Calling the source ``name``, or as `display_name` does. For a URL, GDAL's own text is left out.
     """
     note_input(source)
     if is_dataset(source):
         return source
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A raster is a path, a URL or an open rasterio dataset, not {shown(source)}.")
+        raise InputError(
+            f"A raster is a path, a URL or an open rasterio dataset, not {display_name(source)}."
+        )
     try:
         with ExitStack() as stack:
-            stack.enter_context(warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning))
+            stack.enter_context(_process_settings)
             messages = stack.enter_context(_over_network()) if is_remote(source) else []
             note_input(dataset := rasterio.open(source))
             if not is_remote(source):
-                check_complete(dataset, name or shown(source), open_raster)
+                check_complete(dataset, name or display_name(source), open_raster)
             # GDAL goes on without a sidecar that it could not ask for, though that may hold the nodata.
             if any(map(_UNANSWERED.search, messages)):
                 _unanswered.add(os.fspath(source))
@@ -131,7 +163,7 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
             reason = "cannot be read whole: the server failed on its sidecar files. Start again later."
     except (*GDAL_ERRORS, ValueError) as error:
         reason = _why_unopened(source, error)
-    raise InputError(f"{name or shown(source)} {reason}")
+    raise InputError(f"{name or display_name(source)} {reason}")
 
 
 def _why_unopened(source: Any, error: Exception) -> str:
@@ -146,14 +178,14 @@ def _why_unopened(source: Any, error: Exception) -> str:
     if isinstance(error, UnicodeError):
         return "has a name or metadata that is not UTF-8, which GDAL needs. Rename or convert it."
     # GDAL's words tell a damaged file from a format whose driver is not installed.
-    words = " ".join(redacted(str(error).replace(str(source), "")).strip("': .").split())[:300]
+    words = " ".join(strip_urls(str(error).replace(str(source), "")).strip("': .").split())[:300]
     return f"is damaged, or is not a raster that GDAL can open ({words}). Check it with gdalinfo."
 
 
 class Raster:
     """A raster that any thread may read, and that can be pickled.
 
-    Handles are lent rather than tied to threads, so there are never more than read at one time.
+    Threads borrow handles from a pool, so only as many are open as are read at one time.
     """
 
     def __init__(self, source: Any) -> None:
@@ -161,7 +193,7 @@ class Raster:
         if plain and os.path.isfile(source.name):
             source = source.name  # our own handles read in parallel, and outlive the caller's
         note_input(source)
-        self.name = shown(source)
+        self.name = display_name(source)
         self.remote = is_remote(source)
         # Another process may have another working directory.
         local = isinstance(source, str | os.PathLike) and os.path.exists(source)

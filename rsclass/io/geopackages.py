@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import warnings
 from contextlib import closing
 from pathlib import Path
 
@@ -45,8 +44,10 @@ def _copy_layers(source: Path, target: Path) -> bool:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    from rsclass.io.vector_writer import quiet_pyogrio
+
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet_pyogrio:
             for layer, kind in pyogrio.list_layers(source):
                 about = pyogrio.read_info(source, layer)["layer_metadata"] or {}
                 features = pyogrio.read_dataframe(source, layer=layer)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from rsclass.base.source_names import convert_path
 from rsclass.errors import InputError
-from rsclass.inputs import current_inputs
 from rsclass.io.gdal import open_raster
-from rsclass.source_names import convert_path
+from rsclass.io.inputs import current_inputs
 
 _SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
 

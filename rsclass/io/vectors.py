@@ -1,28 +1,31 @@
 """Vector files of any format."""
 
-import logging
+import json
+import math
 import os
 import re
-import warnings
+import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 import pyogrio
+import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from rsclass.base.log import log
+from rsclass.base.wording import flag
 from rsclass.errors import InputError
-from rsclass.inputs import note_input
-from rsclass.io.csv_input import find_column
-from rsclass.io.csv_points import read_points
-from rsclass.io.gdal import HTTP_SETTINGS, is_dataset, is_remote, open_raster, redacted, shown
-from rsclass.io.grid import parse_crs
-from rsclass.io.placement import outside_lon_lat
-
-log = logging.getLogger(__name__)
+from rsclass.grid.grid import parse_crs
+from rsclass.grid.placement import outside_lon_lat
+from rsclass.io.csv import Table, find_column, read_table, write_csv
+from rsclass.io.gdal import HTTP_SETTINGS, display_name, is_dataset, is_remote, open_raster, strip_urls
+from rsclass.io.inputs import note_input
+from rsclass.io.vector_writer import quiet_pyogrio
 
 _TABLES = (".csv", ".tsv", ".txt")
 _VECTORS = (*_TABLES, ".shp", ".dbf", ".shx", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".gml", ".gpx")
@@ -75,16 +78,16 @@ def read_vectors(source: Any, layer: str | None = None, crs: Any = None) -> gpd.
     elif isinstance(source, gpd.GeoDataFrame) and source.active_geometry_name is not None:
         frame = source
     elif not isinstance(source, str | os.PathLike):
-        raise InputError(f"Cannot read features from {shown(source)}. Give a file or a GeoDataFrame.")
+        raise InputError(f"Cannot read features from {display_name(source)}. Give a file or a GeoDataFrame.")
     elif _is_table(source):
         frame = read_points(source)
     else:
         frame = _read_layer(source, _chosen_layer(source, layer))
-    return _with_crs(frame, crs, shown(source))
+    return _with_crs(frame, crs, display_name(source))
 
 
 def _suffix(source: Any) -> str:
-    return PurePosixPath(shown(source)).suffix.lower()
+    return PurePosixPath(display_name(source)).suffix.lower()
 
 
 def _is_table(source: Any) -> bool:
@@ -107,14 +110,14 @@ def _gdal_path(source: Any) -> str:
 
 @contextmanager
 def _reading(source: Any) -> Iterator[None]:
-    name = shown(source)
+    name = display_name(source)
     note_input(source, *Path(source).glob("*.shp") if os.path.isdir(source) else ())
     if is_remote(source):  # pyogrio may bring a GDAL of its own, which rasterio's settings do not reach
         for key, value in HTTP_SETTINGS.items():
             if pyogrio.get_gdal_config_option(key) is None:
                 pyogrio.set_gdal_config_options({key: value})
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet_pyogrio:
             yield
     except UnicodeDecodeError:
         raise InputError(
@@ -124,7 +127,7 @@ def _reading(source: Any) -> Iterator[None]:
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError, ValueError) as error:
         if not is_remote(source) and not name.startswith(("/vsi", "zip:")) and not os.path.exists(source):
             raise InputError(f"{name} does not exist. Check the path.") from None
-        reason = redacted(str(error)).split(";")[0].split(" Set SHAPE_")[0].rstrip(".")
+        reason = strip_urls(str(error)).split(";")[0].split(" Set SHAPE_")[0].rstrip(".")
         raise InputError(
             f"Cannot read {name}: {reason}. Check that it is complete, or save it again."
         ) from None
@@ -133,13 +136,13 @@ def _reading(source: Any) -> Iterator[None]:
 def _chosen_layer(source: Any, layer: str | None) -> str:
     layers = vector_layers(source)
     if not layers:
-        raise InputError(f"{shown(source)} holds no features. Give a file of polygons or points.")
+        raise InputError(f"{display_name(source)} holds no features. Give a file of polygons or points.")
     if layer is None and len(layers) == 1:
         return layers[0]
     if layer is not None and (found := find_column(layers, layer)):
         return found
     fault = "has several layers" if layer is None else f"has no features in a layer '{layer}'. It has"
-    raise InputError(f"{shown(source)} {fault}: {', '.join(layers)}. Choose one with --layer.")
+    raise InputError(f"{display_name(source)} {fault}: {', '.join(layers)}. Choose one with {flag('layer')}.")
 
 
 def _check_length(shapefile: Path) -> None:
@@ -169,10 +172,12 @@ def _read_layer(source: Any, layer: str) -> gpd.GeoDataFrame:
         )
     # GDAL passes over a malformed GeoJSON feature without a word.
     if _suffix(source) in (".geojson", ".json") and os.path.isfile(source):
-        written = len(re.findall(rb'"geometry"\s*:\s*\{', Path(source).read_bytes()))
+        written = 0
+        with suppress(ValueError, KeyError, TypeError):  # GDAL also reads lone features, and loose JSON
+            written = len(json.loads(Path(source).read_bytes())["features"])
         if written > len(frame):
             raise InputError(
-                f"Only {len(frame)} of the {written} features in {shown(source)} can be read. "
+                f"Only {len(frame)} of the {written} features in {display_name(source)} can be read. "
                 'Each needs "type": "Feature", spelt exactly so.'
             )
     return frame
@@ -187,5 +192,67 @@ def _with_crs(frame: gpd.GeoDataFrame, crs: Any, name: str) -> gpd.GeoDataFrame:
     if frame.crs is None or outside_lon_lat(frame):
         return frame.set_crs(stated, allow_override=True)
     if not frame.crs.equals(stated, ignore_axis_order=True):
-        log.warning("%s states its own CRS, %s, so --labels-crs does not apply to it.", name, frame.crs.name)
+        log.warning(
+            f"%s states its own CRS, %s, so {flag('labels_crs')} does not apply to it.", name, frame.crs.name
+        )
     return frame
+
+
+_LON, _LAT = ("lon", "longitude", "long", "lng"), ("lat", "latitude")
+_X = ("x", "easting", "point_x", "xcoord", "location_x")
+_Y = ("y", "northing", "point_y", "ycoord", "location_y")
+_WKT = ("wkt", "geometry", "wkt_geom")
+_CURVED = re.compile("CURVE|CIRCULAR|SURFACE", re.IGNORECASE)
+
+
+def read_points(path: str | os.PathLike) -> gpd.GeoDataFrame:
+    """A table's rows as features, indexed from 1. Lon/lat are WGS 84; x/y and WKT have no CRS."""
+    table = read_table(path, _LON + _LAT + _X + _Y + _WKT)
+    for across, up, crs in ((_LON, _LAT, "EPSG:4326"), (_X, _Y, None)):
+        if (x := table.find(*across)) and (y := table.find(*up)):
+            coordinates = np.column_stack([_numbers(table, x), _numbers(table, y)])
+            points = shapely.points(coordinates)
+            points[np.isnan(coordinates).any(axis=1)] = None
+            return _features(table, points, crs, (x, y))
+    if wkt := table.find(*_WKT):
+        return _features(table, _shapes(table.column(wkt)), None, (wkt,))
+    raise InputError(
+        f"{table.name} has no coordinates: its columns are {', '.join(table.header)[:200]}. "
+        "Name two of them lon and lat, or x and y."
+    )
+
+
+def _shapes(texts: list[str]) -> np.ndarray:
+    """Geometries from WKT, and None for what is none. Shapely has no curves, so GDAL straightens those."""
+    curved = np.array([bool(_CURVED.search(text)) for text in texts], bool)
+    wkt = np.array(texts, object)
+    shapes = shapely.from_wkt(np.where(curved, "", wkt), on_invalid="ignore")
+    if curved.any():
+        with tempfile.TemporaryDirectory() as folder, quiet_pyogrio:
+            path = Path(folder, "curves.csv")
+            write_csv(path, [("row", "WKT"), *enumerate(wkt[curved])])
+            shapes[curved] = pyogrio.read_dataframe(path, force_2d=True, on_invalid="fix").geometry.to_numpy()
+    return shapes
+
+
+def _features(table: Table, shapes: np.ndarray, crs: str | None, used: tuple[str, ...]) -> gpd.GeoDataFrame:
+    columns = {
+        name: [cell or None for cell in table.column(name)]
+        for name in table.header
+        if name not in (*used, "geometry")
+    }
+    return gpd.GeoDataFrame(columns, geometry=list(shapes), crs=crs, index=range(1, len(shapes) + 1))
+
+
+def _numbers(table: Table, column: str) -> list[float]:
+    """A column of coordinates, NaN where blank. A lone comma is a decimal comma."""
+    numbers = []
+    for line, cell in zip(table.lines, table.column(column), strict=True):
+        try:
+            numbers.append(float(cell.replace(",", ".").replace("\u2212", "-").rstrip("°") or math.nan))
+        except ValueError:
+            raise InputError(
+                f"Line {line} of {table.name} has '{cell}' as its {column}. "
+                "Write a plain decimal number, with no thousands separator or unit."
+            ) from None
+    return numbers

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from rsclass.base.cleanup import cleaning_up, exit_lock
 from rsclass.errors import OutputError
-from rsclass.tidying import tidied, undisturbed
 
 WRITE_FAULTS = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
 _HIDDEN = ".rsclass-"
@@ -23,8 +23,8 @@ def unwritable(path: Path, reason: object) -> OutputError:
     return OutputError(f"{path} cannot be written: {reason}. Check the free space and the permissions.")
 
 
-class _Claim:
-    """One run's hold on the working files that start with ``stem``. The system lets go if it is killed."""
+class _Lock:
+    """A lock on the working files that start with ``stem``. The system frees it if the run is killed."""
 
     def __init__(self, folder: Path, stem: str) -> None:
         self.folder, self.prefix, self.path = folder, f"{stem}.partial-", folder / f"{stem}.lock"
@@ -32,7 +32,7 @@ class _Claim:
         self.lock = FileLock(self.path, timeout=0, thread_local=False)
 
     def take(self) -> bool:
-        with undisturbed, suppress(Timeout):
+        with exit_lock, suppress(Timeout):
             self.folder.mkdir(parents=True, exist_ok=True)
             self.lock.acquire()
             if not self.path.exists():  # we locked a file that its holder had just removed
@@ -61,10 +61,10 @@ def _stem(name: str) -> str:
 
 
 @contextmanager
-def locked(folder: Path, name: str) -> Iterator[_Claim]:
+def locked(folder: Path, name: str) -> Iterator[_Lock]:
     """Be the one run that writes the result ``name`` in ``folder``."""
-    claim = _Claim(folder, _stem(name))
-    with tidied(claim.give_up):
+    claim = _Lock(folder, _stem(name))
+    with cleaning_up(claim.give_up):
         if not claim.take():
             raise OutputError(f"Another run is writing {folder / name}. Wait, or choose another output.")
         yield claim
@@ -76,7 +76,7 @@ def workspace(folder: Path, name: str) -> Iterator[Path]:
     private, in_job = None, False
     try:
         with locked(folder, name) as claim:
-            with undisturbed:
+            with exit_lock:
                 claim.sweep()  # what a killed run left
                 private = Path(tempfile.mkdtemp(prefix=claim.prefix, dir=folder)) / "new"
                 private.mkdir()
@@ -93,9 +93,9 @@ def workspace(folder: Path, name: str) -> Iterator[Path]:
         raise unwritable(folder / name, error.strerror) from error
 
 
-def clear_litter(folder: Path) -> None:
+def remove_stale_workspaces(folder: Path) -> None:
     """Remove what killed runs left in ``folder``, whichever results they were writing."""
     for path in list(folder.glob(f"{_HIDDEN}*.lock")):
-        claim = _Claim(folder, path.stem)
-        with tidied(claim.give_up), suppress(OSError):
+        claim = _Lock(folder, path.stem)
+        with cleaning_up(claim.give_up), suppress(OSError):
             claim.take()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rsclass.svm.compiled import compiled
+from rsclass.base.jit import compiled
 
 BLOCK = 2**17  # distances at a time, which stay in the processor's cache
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsclass.grouping import class_members
+from rsclass.base.grouping import class_members
 
 DEFAULT_FRACTION = 0.1
 

@@ -6,15 +6,13 @@ from math import isqrt
 
 import numpy as np
 
+from rsclass.base.grouping import class_members
+from rsclass.base.threads import one_blas_thread
 from rsclass.errors import InputError
-from rsclass.grouping import class_members
-from rsclass.parallel import one_blas_thread
 from rsclass.reduction.drawing import capped_sample, random_sample
-from rsclass.reduction.multiseed import equivalent_points, seed_tree
-from rsclass.reduction.nearest_enemy import nearest_enemy_pairs
-from rsclass.reduction.neighbours import FEW_BANDS
+from rsclass.reduction.multiseed import equivalent_points, find_seeds, seed_tree
+from rsclass.reduction.nearest_enemy import FEW_BANDS, nearest_enemy_pairs
 from rsclass.reduction.pca import pca_pairs
-from rsclass.reduction.seeds import find_seeds
 
 PAIRWISE = ("pca", "mahalanobis", "euclidean")
 METHODS = ("multiseed", *PAIRWISE, "random", "none")

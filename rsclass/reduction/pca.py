@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rsclass.grouping import class_members
+from rsclass.base.grouping import class_members
 
 
 def standardised(X: np.ndarray) -> np.ndarray:

@@ -12,8 +12,7 @@ from sklearn.utils.validation import validate_data
 from rsclass.errors import InputError
 from rsclass.reduction.drawing import DEFAULT_FRACTION, random_sample
 from rsclass.reduction.methods import reduce
-from rsclass.reduction.multiseed import equivalent_points, seed_tree
-from rsclass.reduction.seeds import find_seeds
+from rsclass.reduction.multiseed import equivalent_points, find_seeds, seed_tree
 
 
 class Reducer(BaseEstimator):
@@ -57,7 +56,7 @@ class Reducer(BaseEstimator):
 class MultiseedReducer(Reducer):
     """Keep the equivalent points of Sharif and Chaudhuri (2019).
 
-    Seeds are found in each class, by our own rule (:func:`rsclass.reduction.seeds.find_seeds`), and joined
+    Seeds are found in each class, by our own rule (`multiseed.find_seeds`), and joined
     by a minimum spanning tree. For each edge between two classes, the samples of either class are kept that
     are no farther from the other class's seed than the edge is long. Distances are Euclidean, so
     standardise bands that differ in scale.

@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.accuracy.doubtful import LEAST_SHARE, doubtful_polygons
+from rsclass.accuracy.held_out import LEAST_SHARE, doubtful_polygons
 from rsclass.accuracy.matrix import Tally
-from rsclass.accuracy.separability import jeffries_matusita, verdict
-from rsclass.io.features_file import write_features
-from rsclass.learning.tuning import SAMPLES, SCORE
-from rsclass.model.text import reduction
-from rsclass.phrases import listing
+from rsclass.base.wording import listing
+from rsclass.io.vector_writer import write_features
+from rsclass.labels.samples import Samples
+from rsclass.labels.separability import jeffries_matusita, verdict
 from rsclass.report.pages import write_page
-from rsclass.samples import Samples
-from rsclass.training import Training
+from rsclass.training.train import Training
+from rsclass.training.tuning import SAMPLES, SCORE
 
-FILES = ("diagnostics.html", "doubtful.gpkg")
+FILES: tuple[str, str] = ("diagnostics.html", "doubtful.gpkg")
 LISTED = 25  # rows of a table that can grow without bound
 LIBRARIES = ("rsclass", "numpy", "numba", "rasterio", "geopandas", "shapely", "pyproj")
 
@@ -30,13 +29,16 @@ def write_diagnostics(
 ) -> None:
     """Write ``FILES`` straight into ``folder``, which the caller stages."""
     doubtful = _doubtful(samples, training)
-    write_features(folder / FILES[1], doubtful)
+    shapes, columns = doubtful.geometry.to_numpy(), dict(doubtful.drop(columns="geometry").items())
+    kinds = {f"Multi{kind.removeprefix('Multi')}" for kind in doubtful.geom_type}
+    kind = kinds.pop() if len(kinds) == 1 and "MultiGeometryCollection" not in kinds else "Unknown"
+    write_features(folder / FILES[1], shapes, columns, doubtful.crs, kind)
     model, fitted = training.model, ~training.data.outlier
     write_page(
         folder / FILES[0],
         FILES[0],
         title="Training diagnostics",
-        facts={"Scene": ", ".join(model.provenance.scenes), "Features": listing(model.recipe.names, 14)},
+        facts={"Scene": ", ".join(model.provenance.scenes), "Features": listing(model.feature_set.names, 14)},
         model=model,
         warnings=list(dict.fromkeys(warnings)),
         doubtful=doubtful.drop(columns="geometry").to_dict("records"),
@@ -48,7 +50,7 @@ def write_diagnostics(
         tuning_samples=min(SAMPLES, len(samples)),
         score=SCORE,
         fold_choices=[training.tuning.best(fold) for fold in training.data.folds],
-        reduction=reduction(model),
+        reduction=model.learner.describe_fit(model.parameters, model.provenance),
         classes=_classes(samples, training),
         settings={name: _shown(value) for name, value in settings.items() if value not in (None, (), [])},
         versions={"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES},

@@ -1,12 +1,13 @@
 """The map as a figure, with legend and scale bar."""
 
 import io
-import logging
 import math
 import textwrap
-import warnings
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import matplotlib as mpl
 import numpy as np
@@ -17,18 +18,27 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.transforms import Affine2D
 
-from rsclass.io.areas import is_located, mapped_areas, pixel_size, scale_bar
-from rsclass.io.grid import Grid
-from rsclass.io.map_file import MapFile
-from rsclass.io.map_legend import color_table
-from rsclass.phrases import MAPPED_AREA
-
-log = logging.getLogger(__name__)
+from rsclass.base.log import log
+from rsclass.base.shared_state import ignored_warnings
+from rsclass.base.wording import MAPPED_AREA
+from rsclass.grid.grid import Grid
+from rsclass.grid.ground import is_located, pixel_size, scale_bar
+from rsclass.maps.areas import mapped_areas
+from rsclass.maps.legend_tags import color_table
+from rsclass.maps.read import MapFile
 
 MAP_INCHES = 7.5  # the map's longer side; the page grows around it to fit the legend
 LEGEND_ROWS = 30
+_DRAWING = threading.Lock()
 _INK = "#222222"
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Nirmala UI", "Microsoft YaHei")
+
+
+@contextmanager
+def drawing(style: dict[str, Any]) -> Iterator[None]:
+    """Draw with matplotlib. Its settings are those of the whole process, so one job draws at a time."""
+    with _DRAWING, mpl.rc_context(style), ignored_warnings(UserWarning, module="matplotlib|rsclass"):  # type: ignore[arg-type]
+        yield
 
 
 def write_figure(path: Path, map_file: MapFile, title: str, dpi: int, threads: int | None = None) -> None:
@@ -42,8 +52,7 @@ def write_figure(path: Path, map_file: MapFile, title: str, dpi: int, threads: i
         "text.usetex": False,
         "pdf.fonttype": 42,
     }
-    with mpl.rc_context(style), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
-        warnings.simplefilter("always")
+    with drawing(style):
         axes = _draw_map(map_file, dpi)
         axes.set_title(textwrap.fill(title, 60), loc="left", fontsize=15, fontweight="bold", pad=12)
         _draw_legend(axes, map_file, threads)
@@ -53,7 +62,9 @@ def write_figure(path: Path, map_file: MapFile, title: str, dpi: int, threads: i
             page, format=path.suffix[1:].lower(), dpi=dpi, bbox_inches="tight", pad_inches=0.35
         )
     path.write_bytes(page.getvalue())
-    if any("missing from" in str(warning.message) for warning in caught):
+    fonts = [font_manager.get_font(font_manager.findfont(name)) for name in _FONTS if name in installed]
+    letters = set("".join("".join([title, *map_file.legend.names]).split()))
+    if not all(any(font.get_char_index(ord(letter)) for font in fonts) for letter in letters):
         log.warning(
             "Some characters in the title or class names are in no installed font, and show as boxes."
         )

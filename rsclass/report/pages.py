@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rsclass import __version__
-from rsclass.accuracy import wording
-from rsclass.phrases import MAPPED_AREA, counted
+from rsclass.accuracy import text as wording
+from rsclass.base.wording import MAPPED_AREA, counted
 
 
 @cache

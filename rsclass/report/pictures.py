@@ -6,18 +6,19 @@ from base64 import b64encode
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from rsclass.io.areas import ScaleBar, pixel_size, scale_bar
-from rsclass.io.map_file import NO_CLASS, MapFile
-from rsclass.io.map_legend import rgb
-from rsclass.io.overlay import laid_over
-
-if TYPE_CHECKING:
-    from rsclass.io.scene import Scene
+from rsclass.errors import InputError
+from rsclass.grid.align import Alignment, MaskedValues, Shape
+from rsclass.grid.grid import Grid
+from rsclass.grid.ground import ScaleBar, pixel_size, scale_bar
+from rsclass.grid.tiles import Tile
+from rsclass.maps.legend_tags import rgb
+from rsclass.maps.read import NO_CLASS, MapFile
+from rsclass.scenes.scene import Scene
 
 LONGEST = 1200  # pixels; sharp across a printed page
 MIDDLE_GREY = 0.4
@@ -69,7 +70,7 @@ def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple
     if valid.any():
         for color, pixels in zip(colors, _stretched([values[band][valid] for band in bands]), strict=True):
             color[valid] = pixels
-    colors = laid_over(colors, scene.grid, map_file.grid, shape, scene.info.name)
+    colors = align_picture(colors, scene.grid, map_file.grid, shape, scene.info.name)
     picture = Image.merge("RGB", [Image.fromarray(color) for color in colors])
     return _uri(picture, "jpeg", quality=85, subsampling=0), tuple(scene.info.bands[band] for band in bands)
 
@@ -101,3 +102,21 @@ def _uri(picture: Image.Image, kind: str, **settings: Any) -> str:
     buffer = BytesIO()
     picture.save(buffer, kind, **settings)
     return f"data:image/{kind};base64,{b64encode(buffer.getvalue()).decode()}"
+
+
+def align_picture(
+    colors: np.ndarray, source: Grid, target: Grid, shape: tuple[int, ...], name: str
+) -> np.ndarray:
+    """``colors`` (uint8 bands that span ``source``) as they lie on ``target``; white beyond them."""
+    if (source.shape, source.transform, source.crs) == (target.shape, target.transform, target.crs):
+        return colors
+
+    def read(window: Tile, size: Shape) -> MaskedValues:
+        return colors[:, slice(*window.ranges[0]), slice(*window.ranges[1])], np.ones(size, bool)
+
+    if source.crs and target.crs:
+        alignment = Alignment.of(target.resized(shape), source.resized(colors.shape[1:]), name)
+        placed, inside = alignment.nearest(read, Tile(0, 0, *shape))
+        if inside.any():
+            return np.where(inside, placed, 255)
+    raise InputError(f"The scene {name} cannot be placed on the map. Give the scene that was classified.")

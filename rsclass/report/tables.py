@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rsclass.accuracy import wording
-from rsclass.accuracy.intervals import Interval
-from rsclass.accuracy.matrix import Figures
-from rsclass.accuracy.record import plain
-from rsclass.accuracy.result import Assessment
-from rsclass.phrases import MAPPED_AREA
+from rsclass.accuracy import text as wording
+from rsclass.accuracy.assessment import Assessment, plain
+from rsclass.accuracy.matrix import Figures, Interval
+from rsclass.base.wording import MAPPED_AREA
 
 NAMES = ("confusion.csv", "accuracy.csv", "areas.csv", "strata.csv", "scenes.csv")
 

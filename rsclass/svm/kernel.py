@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsclass.svm.compiled import inlined
-from rsclass.svm.lanes import add_into, filled, half_to_the, load
+from rsclass.base.jit import inlined
+from rsclass.svm.simd import add_into, exp2_negative, filled, load
 
 GROUP = 4
 
@@ -21,7 +21,7 @@ def kernel_scale(gamma: float) -> float:
     return math.sqrt(gamma / math.log(2))
 
 
-def middle(points: np.ndarray) -> np.ndarray:
+def rough_median(points: np.ndarray) -> np.ndarray:
     """The median of a few ``points``. One outlier can drag a mean so far that all the rest cancel."""
     few = np.sort(points[:: len(points) // 128 + 1], axis=0)
     return few[len(few) // 2] if len(few) else np.zeros(points.shape[1])
@@ -95,7 +95,7 @@ def add_expansion(block: np.ndarray, expansion: Expansion, sums: np.ndarray) -> 
     for group in range(len(first) - 1):
         i0, i1, i2, i3 = group_of(group, len(vectors))
         t0, t1, t2, t3 = squared_distances(block, vectors, i0, i1, i2, i3)
-        k0, k1, k2, k3 = half_to_the(t0), half_to_the(t1), half_to_the(t2), half_to_the(t3)
+        k0, k1, k2, k3 = exp2_negative(t0), exp2_negative(t1), exp2_negative(t2), exp2_negative(t3)
         for entry in range(first[group], first[group + 1]):
             w = weights[entry]
             add_into(sums, columns[entry] * lanes, k0 * w[0] + k1 * w[1] + k2 * w[2] + k3 * w[3])

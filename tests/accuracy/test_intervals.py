@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rsclass.accuracy.intervals import share_interval, student, wilson
+from rsclass.accuracy.matrix import share_interval, student, wilson
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 5, 15, 500])

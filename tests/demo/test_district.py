@@ -5,11 +5,11 @@ import rasterio
 from rasterio.features import geometry_mask
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from rsclass.config.scenes import SceneOptions
 from rsclass.demo import simulate
 from rsclass.errors import OutputError
-from rsclass.io.scene import open_scene
-from rsclass.tiling import Tile
+from rsclass.grid.tiles import Tile
+from rsclass.scenes.options import SceneOptions
+from rsclass.scenes.scene import open_scene
 
 SIZE, OVERLAP = 300, 100
 

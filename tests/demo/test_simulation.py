@@ -7,7 +7,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
 from rsclass.demo import simulate
 from rsclass.errors import InputError, OutputError
-from rsclass.io.maps import open_map
+from rsclass.maps.read import open_map
 
 IKONOS = ["water", "building", "road", "concrete", "bare land", "dark vegetation", "vegetation"]
 IRS = ["concrete", "water", "sand", "forest", "soil", "rock"]
@@ -33,7 +33,9 @@ def drawn_and_true(files):
 )
 def test_the_scene_is_the_sensors_and_its_classes_overlap(tmp_path, sensor, bands, bits, pixel, classes):
     files = simulate(tmp_path, sensor=sensor)
-    assert sorted(tmp_path.iterdir()) == sorted([*files.paths, tmp_path / f"{files.truth.name}.aux.xml"])
+    assert sorted(tmp_path.iterdir()) == sorted(
+        [*files.paths, tmp_path / f"{files.truth.name}.aux.xml", tmp_path / "rsclass-files.json"]
+    )
     with rasterio.open(files.scene) as scene, open_map(files.truth) as truth:
         assert (scene.descriptions, scene.res) == (tuple(bands.split()), (pixel, pixel))
         assert (truth.legend.names, truth.grid.transform) == (classes, scene.transform)

@@ -7,14 +7,14 @@ import pytest
 import rasterio
 
 import rsclass
+from rsclass.base.threads import thread_map
 from rsclass.errors import InputError
-from rsclass.io.gdal import Raster, open_raster, redacted, shown
+from rsclass.grid.tiles import Tile
+from rsclass.io.gdal import Raster, display_name, open_raster, strip_urls
 from rsclass.io.vectors import read_vectors
-from rsclass.parallel import thread_map
-from rsclass.tiling import Tile
 from tests.builders import CRS, pixel_box, write_raster
-from tests.io.imagery.products import scene_of
 from tests.io.range_server import ranges_sent, serving
+from tests.scenes.products import scene_of
 
 VALUES = np.random.default_rng(0).integers(1, 2**16, (3, 1024, 1024), dtype="uint16")
 BLOCK_BYTES = 3 * 128 * 128 * 2
@@ -45,11 +45,11 @@ def url(tmp_path, monkeypatch):
     ],
 )
 def test_sources_are_shown_without_credentials(source, expected):
-    assert shown(source) == expected
+    assert display_name(source) == expected
 
 
 def test_urls_in_messages_lose_their_credentials():
-    assert redacted("'http://a:pw@host/x?k=pw' and x?k=pw failed") == "'http://host/x' and x failed"
+    assert strip_urls("'http://a:pw@host/x?k=pw' and x?k=pw failed") == "'http://host/x' and x failed"
 
 
 def test_a_tile_of_a_url_fetches_only_its_block(url, tmp_path):

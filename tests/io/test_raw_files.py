@@ -6,9 +6,9 @@ import pytest
 import rasterio.shutil
 
 from rsclass.errors import InputError
-from rsclass.io.map_file import open_map
+from rsclass.maps.read import open_map
 from tests.builders import striped_scene, write_raster
-from tests.io.imagery.products import scene_of, whole
+from tests.scenes.products import scene_of, whole
 
 VALUES, TRUTH = striped_scene()
 

@@ -46,7 +46,7 @@ def test_csv_points_in_lon_lat_or_in_a_stated_crs(tmp_path, scene):
     expected = extract_samples(scene, points)
     assert_same(extract_samples(scene, tmp_path / "l.csv"), expected)
     assert_same(extract_samples(scene, tmp_path / "X.csv", labels_crs=CRS), expected)
-    with pytest.raises(InputError, match=r"no CRS.*EPSG:32633.*--labels-crs"):
+    with pytest.raises(InputError, match=r"no CRS.*EPSG:32633.*labels_crs="):
         extract_samples(scene, tmp_path / "X.csv")
 
 
@@ -63,7 +63,7 @@ def test_layers_and_folders_are_classes_unless_a_field_is_named(tmp_path, scene,
         empty = "<Folder><name>unused</name></Folder>"
         (tmp_path / name).write_text(f"<kml><Document>{''.join(folders)}{empty}</Document></kml>")
     assert_same(extract_samples(scene, tmp_path / name), extract_samples(scene, striped_labels()))
-    with pytest.raises(InputError, match=r"crop, forest, water\. Choose one with --layer"):
+    with pytest.raises(InputError, match=r"crop, forest, water\. Choose one with layer="):
         extract_samples(scene, tmp_path / name, field="cover")
     assert len(read_vectors(tmp_path / name, "Forest")) == 5
 
@@ -118,7 +118,7 @@ def test_no_overlap_shows_both_extents_and_crss(scene):
 
 def test_projected_coordinates_that_claim_lon_lat_need_their_crs(tmp_path, scene):
     (tmp_path / "a.geojson").write_text(striped_labels().set_crs(None, allow_override=True).to_json())
-    with pytest.raises(InputError, match=r"claims longitude and latitude.*--labels-crs"):
+    with pytest.raises(InputError, match=r"claims longitude and latitude.*labels_crs="):
         extract_samples(scene, tmp_path / "a.geojson")
     stated = extract_samples(scene, tmp_path / "a.geojson", labels_crs="32633")
     assert_same(stated, extract_samples(scene, striped_labels()))
@@ -126,7 +126,7 @@ def test_projected_coordinates_that_claim_lon_lat_need_their_crs(tmp_path, scene
 
 def test_a_scene_without_a_crs_needs_it_stated(tmp_path, scene):
     bare = ruler_scene(tmp_path / "bare.tif", crs=None)
-    with pytest.raises(InputError, match="--scene-crs"):
+    with pytest.raises(InputError, match="scene_crs="):
         extract_samples(bare, striped_labels())
     assert_same(
         extract_samples(bare, striped_labels(), scene_crs=CRS), extract_samples(scene, striped_labels())

@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 from rsclass.errors import InputError
 from rsclass.reduction.methods import METHODS, reduce, reduce_pairs
-from rsclass.reduction.neighbours import nearest
+from rsclass.reduction.nearest_enemy import nearest
 
 
 def first_of_each_class(X, y, counts):

@@ -4,8 +4,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 from rsclass.reduction import MultiseedReducer
-from rsclass.reduction.multiseed import class_tree, equivalent_points, seed_tree
-from rsclass.reduction.seeds import find_seeds
+from rsclass.reduction.multiseed import class_tree, equivalent_points, find_seeds, seed_tree
 
 
 def test_a_case_worked_on_paper():

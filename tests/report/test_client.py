@@ -10,7 +10,7 @@ from affine import Affine
 from PIL import Image
 
 import rsclass
-from tests.assessment.maps import STRIPES, points, write_map
+from tests.accuracy.maps import STRIPES, points, write_map
 from tests.builders import TRANSFORM, striped_labels, striped_scene, write_raster
 
 NAMES = ["<b>", "=1+1", "$x$", "forêt", "</script><img src=x>"]
@@ -117,7 +117,7 @@ def test_without_a_scene_the_page_shows_the_map_alone(tmp_path):
     result = rsclass.assess(path, striped_labels())
     (picture,) = pictures(rsclass.save_report(result, path, tmp_path / "out"))
     assert ["#" + bytes(picture[0, col]).hex() for col in (0, 30, 60)] == result.legend.colors
-    with pytest.raises(rsclass.RsclassError, match="--overwrite"):
+    with pytest.raises(rsclass.RsclassError, match="overwrite="):
         rsclass.save_report(result, path, tmp_path / "out")
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import rsclass
-from rsclass.accuracy.doubtful import Doubtful, doubtful_polygons
+from rsclass.accuracy.held_out import Doubtful, doubtful_polygons
 from rsclass.accuracy.matrix import Tally
 from tests.builders import striped_labels, striped_scene, write_raster
 

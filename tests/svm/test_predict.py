@@ -5,12 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from rsclass.learning.fitting import Method, fit
-from rsclass.svm import compaction
+from rsclass.svm.blocks import Scaler
 from rsclass.svm.machine import Machine, NearestSeed, TreePlanes
-from rsclass.svm.pixels import Frame
-from rsclass.svm.predict import Predictor
-from rsclass.svm.team import Team
+from rsclass.svm.predict import planning as compaction
+from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.solve.pool import SolverPool
+from rsclass.training.learner import Method
+from rsclass.training.svm import SVMLearner
 from tests.svm.oracles import blobs, decision_values, random_machine, voted
 
 
@@ -22,10 +23,10 @@ def awkward_pixels(rng, machine):
     label = voted(machine, decision_values(machine, a))
     close = []
     for halving in range(24):
-        middle = (a + b) / 2
-        same = voted(machine, decision_values(machine, middle)) == label
-        a[same], b[~same] = middle[same], middle[~same]
-        close += [middle] if halving % 4 == 3 else []
+        rough_median = (a + b) / 2
+        same = voted(machine, decision_values(machine, rough_median)) == label
+        a[same], b[~same] = rough_median[same], rough_median[~same]
+        close += [rough_median] if halving % 4 == 3 else []
     outliers = plain[:200] * 10.0 ** rng.uniform(0, 30, (200, 1))
     return np.vstack([plain, *close, outliers, machine.vectors])
 
@@ -37,10 +38,10 @@ def clear_of_ties(machine, values):
     return clear
 
 
-def with_cells(monkeypatch, machine, frame, X, depth, degree):
-    monkeypatch.setattr(compaction, "may_pay", lambda *_: True)
+def with_cells(monkeypatch, machine, scaler, X, depth, degree):
+    monkeypatch.setattr(compaction, "may_save_time", lambda *_: True)
     monkeypatch.setattr(compaction, "plan", lambda *_: np.resize([degree, max(degree - 1, 1)], 2**depth))
-    predictor = Predictor(machine, frame)
+    predictor = Predictor(machine, scaler)
     predictor.compact(lambda: X, len(X), 1)
     assert predictor.cascade.cells is not None
     return predictor
@@ -52,15 +53,15 @@ def test_random_models_give_the_float64_labels(seed, monkeypatch):
     bands, classes = int(rng.integers(1, 8)), int(rng.integers(2, 7))
     gamma = None if seed % 8 == 0 else 10 ** rng.uniform(-5, 1)
     machine = random_machine(rng, bands, classes, int(rng.integers(3, 150)), gamma, 10 ** rng.uniform(-2, 7))
-    frame = Frame(rng.normal(size=bands) * 100, 10 ** rng.uniform(-3, 1, bands))
-    raw = awkward_pixels(rng, machine) / frame.scale + frame.origin
+    scaler = Scaler(rng.normal(size=bands) * 100, 10 ** rng.uniform(-3, 1, bands))
+    raw = awkward_pixels(rng, machine) / scaler.scale + scaler.origin
     raw = raw.astype(np.float32 if seed % 2 else np.float64, order="F" if seed % 3 else "C")
-    values = decision_values(machine, frame.apply(raw))
+    values = decision_values(machine, scaler.apply(raw))
     clear = clear_of_ties(machine, values)
 
-    predictors = [Predictor(machine, frame)]
+    predictors = [Predictor(machine, scaler)]
     if gamma:
-        predictors.append(with_cells(monkeypatch, machine, frame, raw[:2000], 5 + seed % 3, 1 + seed % 5))
+        predictors.append(with_cells(monkeypatch, machine, scaler, raw[:2000], 5 + seed % 3, 1 + seed % 5))
     for predictor in predictors:
         assert (predictor.decide(raw).labels == voted(machine, values))[clear].all()
 
@@ -69,22 +70,22 @@ def test_random_models_give_the_float64_labels(seed, monkeypatch):
 def test_trained_models_give_the_float64_labels_and_margins_within_the_slack(C, gamma, monkeypatch):
     rng = np.random.default_rng(1)
     X, y = blobs(rng, 600, 3, 4)
-    machine = fit(X, y, np.ones(len(y)), Method(C, gamma), Team(1)).classifier
+    machine = SVMLearner().fit(X, y, np.ones(len(y)), Method(C, gamma), SolverPool(1)).classifier
     pixels = awkward_pixels(rng, machine)
     values = decision_values(machine, pixels)
     labels = voted(machine, values)
     sides = (machine.pairs[:, 0] == labels[:, None]) * 1.0 - (machine.pairs[:, 1] == labels[:, None])
     margins = np.where(sides != 0, sides * values, np.inf).min(axis=1)
 
-    outcome = with_cells(monkeypatch, machine, None, pixels[:2000], 6, 4).decide(pixels, slack=0.05)
-    assert (outcome.labels == labels)[clear_of_ties(machine, values)].all()
-    assert np.abs(outcome.margins - margins)[outcome.labels == labels].max() <= 0.05
+    prediction = with_cells(monkeypatch, machine, None, pixels[:2000], 6, 4).decide(pixels, slack=0.05)
+    assert (prediction.labels == labels)[clear_of_ties(machine, values)].all()
+    assert np.abs(prediction.margins - margins)[prediction.labels == labels].max() <= 0.05
 
 
 def test_a_large_job_builds_cells_itself_and_they_settle_most_pixels():
     rng = np.random.default_rng(2)
     X, y = blobs(rng, 3000, 4, 3, spread=1.5)
-    machine = fit(X, y, np.ones(len(y)), Method(1, 0.1), Team(1)).classifier
+    machine = SVMLearner().fit(X, y, np.ones(len(y)), Method(1, 0.1), SolverPool(1)).classifier
     pixels = blobs(rng, 400_000, 4, 3, spread=1.5)[0]
     predictor = Predictor(machine)
     found = predictor.decide_all(pixels, 2).labels
@@ -102,7 +103,7 @@ def test_the_series_error_never_exceeds_its_bound(monkeypatch):
     cells = with_cells(monkeypatch, machine, None, X, 5, 2).cascade.cells
     exact = decision_values(machine, X)[:, 0] - machine.intercepts[0]
     for centre, series in zip(cells.centres[::2], cells.series[::2, 0, :, 0], strict=True):
-        d = cells.frame.apply(X) - centre
+        d = cells.scaler.apply(X) - centre
         t = (d**2).sum(axis=1)
         monomials = np.array([d[:, 0] ** i * d[:, 1] ** j for i in range(3) for j in range(3 - i)])
         tail = (1 - np.exp(-t) * sum(t**k / math.factorial(k) for k in range(3))).clip(0)

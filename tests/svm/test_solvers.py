@@ -5,12 +5,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from rsclass.learning.fitting import Method, fit
 from rsclass.progress import listening
 from rsclass.svm.machine import TreePlanes
-from rsclass.svm.predict import Predictor
-from rsclass.svm.subproblem import most_urgent
-from rsclass.svm.team import Team
+from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.solve.pool import SolverPool
+from rsclass.svm.solve.rbf import select_working_set
+from rsclass.training.learner import Method
+from rsclass.training.learners import LEARNERS
+from rsclass.training.svm import SVMLearner
 from tests.svm.oracles import blobs, decision_values, voted
 
 
@@ -33,9 +35,12 @@ def test_no_sample_violates_the_optimality_conditions(seed):
     X[:3] *= 50 if seed % 4 == 0 else 1
     weights = rng.uniform(0.2, 3, count)
     method = Method(10 ** rng.uniform(-2, 2.5), None if seed % 3 == 0 else 10 ** rng.uniform(-2, 0.5) / bands)
-    with Team(2) as team:
+    with SolverPool(2) as pool:
         assert (
-            worst_violation(fit(X + 1000, y, weights, method, team), X + 1000, y, method.C * weights) < 2e-3
+            worst_violation(
+                SVMLearner().fit(X + 1000, y, weights, method, pool), X + 1000, y, method.C * weights
+            )
+            < 2e-3
         )
 
 
@@ -44,7 +49,7 @@ def test_no_sample_violates_the_optimality_conditions(seed):
 )
 def test_what_float32_cannot_resolve_is_still_solved(C, gamma, tolerance):
     X, y = blobs(np.random.default_rng(0), 300, 3, 2, spread=2)
-    result = fit(X, y, np.ones(300), Method(C, gamma, tolerance=tolerance), Team(1))
+    result = SVMLearner().fit(X, y, np.ones(300), Method(C, gamma, tolerance=tolerance), SolverPool(1))
     assert worst_violation(result, X, y, np.full(300, C)) < 2 * tolerance
 
 
@@ -52,10 +57,10 @@ def test_the_model_depends_neither_on_threads_nor_on_the_order_of_the_samples():
     rng = np.random.default_rng(0)
     X, y = blobs(rng, 9000, 4, 3, spread=1.5)
     order, ones = rng.permutation(len(y)), np.ones(len(y))
-    with Team(3) as team:
+    with SolverPool(3) as pool:
         first, second = (
-            fit(X, y, ones, Method(5, 0.4), Team(1)),
-            fit(X[order], y[order], ones, Method(5, 0.4), team),
+            SVMLearner().fit(X, y, ones, Method(5, 0.4), SolverPool(1)),
+            SVMLearner().fit(X[order], y[order], ones, Method(5, 0.4), pool),
         )
     assert np.array_equal(first.classifier.weights, second.classifier.weights)
     assert np.array_equal(first.support, order[second.support])
@@ -63,7 +68,7 @@ def test_the_model_depends_neither_on_threads_nor_on_the_order_of_the_samples():
 
 def test_the_repair_needs_few_samples_of_classes_that_barely_meet():
     X, y = blobs(np.random.default_rng(1), 20_000, 4, 2, spread=0.5)
-    result = fit(X, y, np.ones(len(y)), Method(10, 0.25), Team(1))
+    result = SVMLearner().fit(X, y, np.ones(len(y)), Method(10, 0.25), SolverPool(1))
     assert set(result.kept) | set(result.support) <= set(result.needed)
     assert len(result.needed) < 2000
 
@@ -71,9 +76,11 @@ def test_the_repair_needs_few_samples_of_classes_that_barely_meet():
 def test_tree_planes_separate_a_chain_of_classes_with_one_plane_fewer():
     y = np.repeat([2, 0, 3, 1], 50)
     X = np.repeat([0.0, 4, 8, 12], 50)[:, None] + np.random.default_rng(0).normal(0, 0.4, (200, 2))
-    planes = fit(
-        X, y, np.ones(200), Method(1, None, repair=False, classifier="mst-planes"), Team(1)
-    ).classifier
+    planes = (
+        LEARNERS["mst-planes"]
+        .fit(X, y, np.ones(200), Method(1, None, repair=False, classifier="mst-planes"), SolverPool(1))
+        .classifier
+    )
     assert {frozenset(pair) for pair in planes.pairs.tolist()} == {
         frozenset(p) for p in [(2, 0), (0, 3), (3, 1)]
     }
@@ -84,10 +91,10 @@ def test_tree_planes_separate_a_chain_of_classes_with_one_plane_fewer():
 @pytest.mark.parametrize("with_free", [False, True])
 def test_a_subset_has_the_worst_violators_and_is_never_larger_than_asked(with_free):
     """One that is not smaller than its problem would recurse without end."""
-    urges = np.random.default_rng(0).normal(size=(2, 500)).astype(np.float32)
-    urges[0, :200], urges[1, 200:450], urges[1, 450:] = -np.inf, -np.inf, -urges[0, 450:]
-    worst = set(urges.argmax(axis=1))
-    chosen = set(most_urgent(urges, 120, 0.0, 50 * with_free))
+    scores = np.random.default_rng(0).normal(size=(2, 500)).astype(np.float32)
+    scores[0, :200], scores[1, 200:450], scores[1, 450:] = -np.inf, -np.inf, -scores[0, 450:]
+    worst = set(scores.argmax(axis=1))
+    chosen = set(select_working_set(scores, 120, 0.0, 50 * with_free))
     assert 100 < len(chosen) <= 120
     assert chosen >= worst | set(range(450, 450 + 50 * with_free))
 
@@ -95,7 +102,7 @@ def test_a_subset_has_the_worst_violators_and_is_never_larger_than_asked(with_fr
 @pytest.mark.parametrize("count", [4097, 6000])
 def test_more_free_samples_than_smo_can_hold_are_solved(count):
     X, y = blobs(np.random.default_rng(0), count, 6, 2, spread=3)
-    result = fit(X, y, np.ones(count), Method(10, 1.0), Team(1))
+    result = SVMLearner().fit(X, y, np.ones(count), Method(10, 1.0), SolverPool(1))
     assert len(result.support) > 0.95 * count
     assert worst_violation(result, X, y, np.full(count, 10)) < 2e-3
 
@@ -104,7 +111,7 @@ def test_more_free_samples_than_smo_can_hold_are_solved(count):
 def test_a_stray_nodata_value_costs_the_other_samples_no_precision(stray):
     X, y = blobs(np.random.default_rng(0), 400, 4, 2, spread=1.5)
     X[0], ones = stray, np.ones(400)
-    result = fit(X, y, ones, Method(1, 0.3), Team(1))
+    result = SVMLearner().fit(X, y, ones, Method(1, 0.3), SolverPool(1))
     assert worst_violation(result, X, y, ones) < 2e-3
     expected = voted(result.classifier, decision_values(result.classifier, X))
     assert np.array_equal(Predictor(result.classifier).decide(X).labels, expected)
@@ -112,7 +119,7 @@ def test_a_stray_nodata_value_costs_the_other_samples_no_precision(stray):
 
 def test_the_dual_weights_of_a_costly_linear_fit_give_its_plane():
     X, y = blobs(np.random.default_rng(0), 4000, 4, 2, spread=3)
-    result = fit(X, y, np.ones(4000), Method(1e6, None), Team(1))
+    result = SVMLearner().fit(X, y, np.ones(4000), Method(1e6, None), SolverPool(1))
     assert np.allclose(decision_values(result.dual, X), decision_values(result.classifier, X), atol=1e-3)
 
 
@@ -120,8 +127,8 @@ def test_the_dual_weights_of_a_costly_linear_fit_give_its_plane():
 def test_one_long_pair_shows_its_progress(gamma):
     X, y = blobs(np.random.default_rng(0), 30_000, 4, 2, spread=3)
     shares = []
-    with listening(lambda step, done, total: shares.append(done / total)), Team(2) as team:
-        fit(X, y, np.ones(len(y)), Method(1, gamma), team)
+    with listening(lambda step, done, total: shares.append(done / total)), SolverPool(2) as pool:
+        SVMLearner().fit(X, y, np.ones(len(y)), Method(1, gamma), pool)
     assert len(shares) > 3
     assert shares == sorted(set(shares))
     assert (shares[0], shares[-1]) == (0, 1)

@@ -1,0 +1,128 @@
+"""Agreement on held-out polygons, and the polygons that the held-out models contradict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rsclass.accuracy.assessment import Assessment
+from rsclass.accuracy.common import log_warnings, overlap_cautions, total_areas, unit_name
+from rsclass.accuracy.matrix import Tally
+from rsclass.classification.options import MapOptions
+from rsclass.classification.tile import ModelLabeller, TileMapper
+from rsclass.io.gdal import gdal_settings
+from rsclass.labels.samples import Samples
+from rsclass.maps.read import NO_CLASS, open_map
+from rsclass.training.deals import Deal
+from rsclass.training.train import Training
+
+
+def held_out_assessment(
+    samples: Samples, mapped: np.ndarray, scored: np.ndarray, maps: Sequence[Any], threads: int | None = None
+) -> Assessment:
+    """Assess the maps of the training scenes without a reference.
+
+    Parameters
+    ----------
+    samples
+        The training samples.
+    mapped
+        The position in the maps' legend that each sample was given by models which never saw its group,
+        as (deal, sample). The result is the mean of the deals.
+    scored
+        Whether each sample counts in each deal. Those of a class with one polygon cannot.
+    maps
+        The map of each of ``samples.scenes``, as a path or a ``MapFile``.
+    """
+    with gdal_settings():
+        opened = [open_map(each) for each in maps]
+        legend, areas = opened[0].legend, total_areas(opened, threads)
+    merged, positions = samples.legend.merged()
+    reference = np.array([legend.names.index(merged.names[k]) for k in positions])[samples.class_index]
+    mapped = np.atleast_2d(mapped)
+    scored = np.asarray(scored, bool) & (mapped != NO_CLASS)
+    ever, weight = scored.any(axis=0), samples.weight
+
+    def tally(rows: np.ndarray) -> Tally:
+        return Tally.of_deals(samples.group, mapped, reference, rows, weight).rounded(len(legend))
+
+    scenes = tuple(
+        (scene.info.name, tally(scored & (samples.scene == index)).matrix(len(legend)))
+        for index, scene in enumerate(samples.scenes)
+        if len(samples.scenes) > 1
+    )
+    return log_warnings(
+        Assessment(
+            kind="held-out",
+            legend=legend,
+            tally=tally(scored),
+            unit=unit_name(samples.outlines),
+            mapped_pixels=areas.pixels,
+            mapped_ha=areas.hectares,
+            scenes=scenes,
+            unscored=tuple(legend.names[k] for k in np.setdiff1d(reference, reference[ever])),
+            left_out={"not_held_out": round(weight[~ever].sum())},
+            deals=tuple(
+                float(np.average((found == reference)[rows], weights=weight[rows]))
+                for found, rows in zip(mapped, scored, strict=True)
+                if rows.any()
+            ),
+            cautions=overlap_cautions(opened),
+        )
+    )
+
+
+LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Doubtful:
+    """Of a polygon's scored ``pixels``, ``contradicted`` got another class, most often ``rival``."""
+
+    polygon: int
+    pixels: int
+    contradicted: float
+    rival: int
+
+    @property
+    def share(self) -> float:
+        return min(self.contradicted / self.pixels, 1)
+
+
+def doubtful_polygons(tally: Tally) -> list[Doubtful]:
+    """From a tally by polygon, those with at least ``LEAST_SHARE`` contradicted, the worst first."""
+    wrong, pixels = tally.where(tally.mapped != tally.reference), np.bincount(tally.unit, tally.count)
+    contradicted = np.bincount(wrong.unit, wrong.count, len(pixels))
+    order = np.argsort(wrong.count, kind="stable")
+    # The commonest rival comes last, and stays.
+    rivals = dict(zip(wrong.unit[order].tolist(), wrong.mapped[order].tolist(), strict=True))
+    listed = [
+        Doubtful(i, round(float(pixels[i])), float(contradicted[i]), rival) for i, rival in rivals.items()
+    ]
+    # A whole field that is contradicted is stronger evidence than a lone pixel.
+    listed.sort(key=lambda each: (-each.contradicted / (each.pixels + 5), each.polygon))
+    return [each for each in listed if each.share >= LEAST_SHARE]
+
+
+def held_out_map(
+    samples: Samples, training: Training, deal: Deal, options: MapOptions, seed: int
+) -> np.ndarray:
+    """What a map made like the delivered one, but by the held-out models, shows at each scored sample."""
+    data = deal.data
+    mapped = np.array(samples.legend.merged()[1], np.uint8)[deal.labels]
+    if not options.changes_labels:
+        return mapped
+    for fold, learned in deal.models.items():
+        labeller = ModelLabeller(
+            training.model_without(deal, fold, seed, novelty=bool(options.max_novelty)),
+            options,
+            learned.classes,
+        )
+        for number, scene in enumerate(samples.scenes):
+            if (own := data.scored & (data.fold == fold) & (samples.scene == number)).any():
+                mapper = TileMapper(scene, labeller, options)
+                mapped[own] = mapper.tiling().values_at(
+                    mapper.positions, samples.row[own], samples.col[own], options.threads
+                )
+    return mapped

@@ -1,0 +1,86 @@
+"""How functions are compiled: serial, without the GIL, on first use, and cached where that is possible."""
+
+import pickle
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from llvmlite import binding
+from numba import config, njit
+from numba.core import event
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.serialize import dumps
+
+from rsclass.base.log import log
+
+# numba's cache misses a change to a function that is called from another file. The cache's file names come
+# from qualified names, so a checksum of all compiled modules in those keeps an upgrade from running old code.
+_SOURCES = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))
+_CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"rsclass.base.jit" in source))
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, once, when numba starts on a function of ours that it has not cached."""
+
+    log_warnings = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.log_warnings and started.data["dispatcher"].py_func.__module__.startswith("rsclass."):
+            self.log_warnings = True
+            log.info("Compiling for this processor; the first run takes a few seconds longer.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+class _CheckedFile:
+    """numba's cache of one function, with a checksum: damaged machine code would crash, or be wrong."""
+
+    def __init__(self, file: IndexDataCacheFile) -> None:
+        self._file, self.flush = file, file.flush
+
+    def save(self, key: Any, data: Any) -> None:
+        content = dumps(data)
+        self._file.save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        """None if the entry is missing or damaged, and numba then compiles it."""
+        with suppress(Exception):  # a damaged pickle can raise anything
+            if (entry := self._file.load(key)) is None:
+                return None
+            checksum, content = entry
+            if checksum == zlib.crc32(content):
+                return pickle.loads(content)
+        self.flush()
+        return None
+
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Callable) -> Any:
+    """Compile ``function`` with numba. Arithmetic stays IEEE: the error bounds rely on it."""
+    function.__qualname__ += f"_{_CHECKSUM:08x}_{BYTES}"  # numba's key does not tell lane widths apart
+    dispatcher: Any = njit(function, **_OPTIONS)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        cache: Any = FunctionCache(function)
+        cache._cache_file = _CheckedFile(cache._cache_file)
+        dispatcher._cache = cache
+    return dispatcher
+
+
+def inlined(function: Callable) -> Any:
+    """Compile a step of other compiled functions. It cannot allocate, and must not be called from Python."""
+    return njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+
+
+_HOST = config.CPU_NAME is None and config.CPU_FEATURES is None
+
+
+# The width of a value in ``svm/simd``.
+BYTES = 256 if _HOST and binding.get_host_cpu_features().get("avx512f") else 64

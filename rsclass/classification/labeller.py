@@ -1,0 +1,88 @@
+"""Making a labeller of a model or of anyone's classifier, and preparing it for a scene."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rsclass.classification.options import MapOptions
+from rsclass.classification.tile import EstimatorLabeller, Labeller, ModelLabeller
+from rsclass.errors import InputError
+from rsclass.grid.tiles import Tile
+from rsclass.legend import MAX_CLASSES, LandClass, Legend, default_colors
+from rsclass.scenes.features import FeatureSet
+from rsclass.scenes.options import SceneOptions
+from rsclass.scenes.probes import spread_of_pixels
+from rsclass.scenes.scene import Scene, remembered_options
+from rsclass.svm.predict.predictor import SAMPLE
+from rsclass.training.model import Model
+
+OWN_CELLS = 2**22  # pixels from which a scene gets cells of its own
+WINDOWS = 24  # of a scene, from which its pixels are sampled
+
+
+class LabellerFactory:
+    """The labeller for each of the scenes that one model is applied to. Threads may share it.
+
+    Small scenes share one set of cells, which is built once they have enough pixels together.
+    """
+
+    def __init__(self, model: Any, options: MapOptions) -> None:
+        self.model, self.options = model, options.only(MapOptions)
+        self._shared = ModelLabeller(model, self.options) if isinstance(model, Model) else None
+        self.legend = self._shared.legend if self._shared else _estimator_legend(model, options)
+        self._pixels = 0
+        self._samples: list[np.ndarray] = []
+
+    def scene_options(self, options: SceneOptions) -> SceneOptions:
+        """``options``, completed by those that the model remembers from training."""
+        return remembered_options(options, self.model.scene) if self._shared else options
+
+    def matched(self, scene: Scene) -> Scene:
+        """``scene`` with the bands that the model expects."""
+        if self._shared:
+            return scene.matched(self.model.scene)
+        bands = len(scene.info.bands)
+        if getattr(self.model, "n_features_in_", bands) != bands:
+            raise InputError(
+                f"The classifier takes {self.model.n_features_in_} features, "
+                f"but {scene.info.name} has {bands} bands."
+            )
+        return scene
+
+    def __call__(self, scene: Scene, window: Tile | None = None) -> Labeller:
+        """The labeller for all of ``scene``, or for a ``window`` of it."""
+        if self._shared is None:
+            return EstimatorLabeller(self.model, self.legend, FeatureSet(scene.info.bands))
+        pixels, threads = math.prod((window or scene.grid).shape), self.options.threads
+        # Cells change no label, but they may change a confidence, which must not depend on other scenes.
+        if pixels >= OWN_CELLS or self.options.confidence:
+            labeller, samples = ModelLabeller(self.model, self.options), []
+        else:
+            self._pixels += pixels
+            labeller, samples, pixels = self._shared, self._samples, self._pixels
+
+        def sample() -> np.ndarray:
+            samples.append(spread_of_pixels(scene, labeller.feature_set, WINDOWS, SAMPLE, threads))
+            return np.concatenate(samples)
+
+        labeller.predictor.compact(sample, pixels, threads, labeller.slack)
+        return labeller
+
+
+def _estimator_legend(estimator: Any, options: MapOptions) -> Legend:
+    if not hasattr(estimator, "predict") or not hasattr(estimator, "classes_"):
+        raise InputError(
+            f"The model must be an rsclass model or a fitted classifier, not this {type(estimator).__name__}."
+        )
+    if options.confidence or options.novelty or options.min_confidence or options.max_novelty:
+        raise InputError("Confidence and novelty need a model from rsclass.train.")
+    if np.ndim(estimator.classes_[0]):
+        raise InputError("The classifier has several outputs, and a map holds one. Fit it to a 1-D y.")
+    classes = np.asarray(estimator.classes_)
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"The classifier has {len(classes)} classes, and a map holds {MAX_CLASSES}.")
+    numbered = classes.dtype.kind in "iuf"
+    codes = classes.astype(np.int64).tolist() if numbered else range(1, len(classes) + 1)
+    names = [str(name) for name in (codes if numbered else classes)]
+    return Legend(tuple(map(LandClass, codes, names, default_colors(names))))

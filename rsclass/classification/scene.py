@@ -1,0 +1,148 @@
+"""Classifying a whole scene into a file, or a window of it into memory."""
+
+import os
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsclass.base.log import log
+from rsclass.base.threads import thread_map
+from rsclass.classification.cluster import Cluster
+from rsclass.classification.labeller import LabellerFactory
+from rsclass.classification.options import MapOptions
+from rsclass.classification.text import map_method, shift_warning, unlike_warning
+from rsclass.classification.tile import SHIFT_PIXELS, MappedTile, Probe, TileMapper
+from rsclass.grid.tiles import Tile, Tiling
+from rsclass.io.earlier_results import LAYERS
+from rsclass.io.staging import staged
+from rsclass.legend import Legend
+from rsclass.maps.write import layer_writer, map_writer
+from rsclass.progress import track
+from rsclass.scenes.scene import Scene
+from rsclass.training.model import Model, load_model
+
+TASK_TILES = 16  # at most; a cluster takes about as long to hand out a task as a worker to map one tile
+
+
+@dataclass(frozen=True)
+class Classified:
+    """What `classify` wrote. It can stand wherever the map's path can."""
+
+    path: Path
+    layers: dict[str, Path]
+    legend: Legend
+    shift: str | None  # the warning, if the scene is unlike the one that trained the model
+    unlike: str | None  # the warning, if much of the scene is unlike all training samples
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def as_model(model: Any) -> Any:
+    """``model``, read first if it is a path."""
+    return load_model(model) if isinstance(model, str | os.PathLike) else model
+
+
+def layer_paths(output: Path, options: MapOptions | None = None) -> dict[str, Path]:
+    """Where the layers that ``options`` ask for go, or every layer."""
+    names = [name for name in LAYERS if options is None or getattr(options, name)]
+    return {name: output.with_stem(f"{output.stem}_{name}") for name in names}
+
+
+def write_map(scene: Scene, model: Any, output: Path, options: MapOptions) -> Classified:
+    """Classify an open scene whose bands are the model's, on this machine, into a new file."""
+    return map_scene(scene, LabellerFactory(model, options), output)
+
+
+def classify_window(scene: Scene, labellers: LabellerFactory, window: Tile) -> np.ndarray:
+    """A window of a matched scene's map, as positions in ``labellers.legend`` or ``NO_CLASS``."""
+    mapper, index = (
+        TileMapper(scene, labellers(scene, window), labellers.options),
+        np.empty(window.shape, np.uint8),
+    )
+
+    def classify_part(part: Tile) -> np.ndarray:
+        return mapper(Tile(part.row + window.row, part.col + window.col, *part.shape)).index
+
+    tiling = Tiling(window.shape, mapper.tiling().tile_shape)
+    for part, positions in tiling.map(classify_part, "Classifying", labellers.options.threads):
+        index[part.within(Tile(0, 0, *window.shape))] = positions
+    return index
+
+
+def map_scene(
+    scene: Scene,
+    labellers: LabellerFactory,
+    output: Path,
+    overwrite: bool = False,
+    inputs: Iterable = (),
+    cluster: Cluster | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> Classified:
+    """Write the map of a matched scene and its layers, which appear together. All of them get ``tags``."""
+    model, options = labellers.model, labellers.options
+    paths, threads, inputs = layer_paths(output, options), options.threads, [scene.files, *inputs]
+    about = {"sensor": scene.info.sensor, "date": scene.info.date, "method": map_method(model, options)}
+    with ExitStack() as stack:
+        beside = [path.name for path in paths.values()]
+        target = stack.enter_context(staged(output, overwrite, inputs, beside)) if beside else output
+        layers = {
+            name: stack.enter_context(layer_writer(path, scene.grid, name, tags=tags, threads=threads))
+            for name, path in layer_paths(target, options).items()
+        }
+        # Entered last, the map is finished first: it would take finished layers for an earlier map's.
+        writer = stack.enter_context(
+            map_writer(
+                target, scene.grid, labellers.legend, overwrite, inputs, {**about, **(tags or {})}, threads
+            )
+        )
+        mapper = TileMapper(scene, labellers(scene), options)
+        tiling = mapper.tiling()
+        log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)
+        results = _on_cluster(mapper, tiling, cluster) if cluster else thread_map(mapper, tiling, threads)
+        probes, valid_pixels = [], 0
+        every = len(tiling) // SHIFT_PIXELS + 1
+        for number, result in enumerate(
+            track(stack.enter_context(closing(results)), "Classifying", len(tiling))
+        ):
+            writer.write(tiling[number], result.index)
+            for name, layer in result.layers.items():
+                layers[name].write(tiling[number], layer)
+            valid_pixels += result.probe.valid_pixels
+            if number % every == 0:
+                probes.append(result.probe)
+    return Classified(output, paths, labellers.legend, *_warn(labellers, scene, probes, valid_pixels))
+
+
+def _warn(
+    labellers: LabellerFactory, scene: Scene, probes: list[Probe], valid_pixels: int
+) -> tuple[str | None, str | None]:
+    """Log what the probes show to be amiss, and give the warnings of a shift and of unlike ground."""
+    model = labellers.model
+    if not valid_pixels:
+        log.warning("%s has no valid pixel, so the map is all nodata.", scene.info.name)
+    if not isinstance(model, Model):
+        return None, None
+    bands = np.concatenate([probe.features[:, : len(model.feature_set.bands)] for probe in probes])
+    shift = shift_warning(model, scene, bands)
+    unlike = unlike_warning(model, scene, labellers.legend, probes, valid_pixels)
+    for warning in filter(None, (shift, unlike)):
+        log.warning("%s", warning)
+    return shift, unlike
+
+
+def _on_cluster(mapper: TileMapper, tiling: Tiling, cluster: Cluster) -> Generator[MappedTile, None, None]:
+    count = len(tiling)
+    size = min(count // (4 * cluster.threads()) + 1, TASK_TILES)
+    runs = ([tiling[n] for n in range(start, min(start + size, count))] for start in range(0, count, size))
+    for results in cluster.map(_map_tiles, mapper, runs):
+        yield from results
+
+
+def _map_tiles(mapper: TileMapper, tiles: list[Tile]) -> list[MappedTile]:
+    with mapper.scene:
+        return [mapper(tile) for tile in tiles]

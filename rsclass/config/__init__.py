@@ -1,1 +1,0 @@
-"""Every option, once. The command line, the TOML config and Python all read these classes."""

@@ -1,0 +1,1 @@
+"""Geometry: grids and tiles, and laying rasters and shapes on a grid."""

@@ -1,0 +1,147 @@
+"""Reading CSV tables as spreadsheets and text editors save them, and writing them for spreadsheets."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rsclass.errors import InputError
+from rsclass.io.inputs import local_input
+from rsclass.io.staging import PathLike
+from rsclass.legend import Legend
+
+_DELIMITERS = ",;\t|"
+_HEADER_DEPTH = 30  # rows searched for the header, below any titles
+
+
+def column_key(name: str) -> str:
+    """A column's name without the case, spaces and punctuation that people vary."""
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    """The first of ``names`` that is among ``columns``, as they spell it. An exact spelling comes first."""
+    columns = list(columns)
+    spellings = {column_key(str(column)): column for column in reversed(columns)}
+    found = (name if name in columns else spellings.get(column_key(name)) for name in names)
+    return next((column for column in found if column is not None), None)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Trimmed text cells. Every row is as wide as ``header``; ``lines`` are their numbers in the file."""
+
+    name: str
+    header: tuple[str, ...]
+    rows: list[list[str]]
+    lines: list[int]
+
+    def find(self, *names: str) -> str | None:
+        """The first of ``names`` that is a column, as the file spells it."""
+        return find_column(self.header, *names)
+
+    def column(self, name: str) -> list[str]:
+        position = self.header.index(name)
+        return [row[position] for row in self.rows]
+
+
+def read_table(path: str | os.PathLike, expected: Collection[str] = ()) -> Table:
+    """Read a UTF-8 table separated by commas, semicolons, tabs or bars.
+
+    Parameters
+    ----------
+    path
+        The file.
+    expected
+        Column names, in any case. The header is the first row that has the most of them or, if none
+        has any, the first row of several cells. Titles above it and empty rows are skipped.
+    """
+    name = local_input(path).name
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        delimiter, top = _layout(text, {column_key(column) for column in expected})
+        rows = list(islice(_rows(text, delimiter, strict=True), top, None))
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except csv.Error as error:
+        raise InputError(f"Cannot read {name} as CSV: {error}. Check its quotation marks.") from None
+    if not rows:
+        raise InputError(f"{name} is empty. It needs a row of column names, and rows below it.")
+    return _to_table(name, rows[0][1], rows[1:])
+
+
+def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """The line and cells of each row that holds anything and is no comment."""
+    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    for cells in reader:
+        row = [from_text(cell.strip()) for cell in cells]
+        if any(row) and not (row[0].startswith("# ") and not any(row[1:])):
+            yield reader.line_num, row
+
+
+def _layout(text: str, expected: set[str]) -> tuple[str, int]:
+    """The delimiter, and how many rows lie above the header."""
+    best, layout = (0, False, 0, 0), (",", 0)
+    for delimiter in _DELIMITERS:
+        for top, (_, row) in enumerate(islice(_rows(text[:65536], delimiter), _HEADER_DEPTH)):
+            filled = sum(map(bool, row))
+            known = len(expected & set(map(column_key, row)))
+            score = (known if filled > 1 else 0, filled > 1, -top, filled)
+            if score > best:
+                best, layout = score, (delimiter, top)
+    return layout
+
+
+def _to_table(name: str, header: list[str], body: list[tuple[int, list[str]]]) -> Table:
+    named = [position for position, column in enumerate(header) if column]
+    keys = [header[position].casefold() for position in named]
+    if repeated := next((key for key in keys if keys.count(key) > 1), None):
+        raise InputError(f"{name} has two columns named '{repeated}'. Rename or delete one.")
+    rows, lines = [], []
+    for line, row in body:
+        if any(row[named[-1] + 1 :]) and len(row) > len(header):
+            raise InputError(
+                f"Line {line} of {name} has {len(row)} cells, but there are {len(header)} column names. "
+                "Put quotation marks around values that contain the separator."
+            )
+        if row != header:  # joined files repeat it
+            row += [""] * (len(header) - len(row))
+            rows.append([row[position] for position in named])
+            lines.append(line)
+    return Table(name, tuple(header[position] for position in named), rows, lines)
+
+
+# What a spreadsheet would run as a formula. A plain signed number is not one.
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+
+
+def as_text(cell: Any) -> Any:
+    """``cell``, behind an apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def from_text(cell: str) -> str:
+    """Undo ``as_text``, for a table that is read back."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
+def write_csv(path: PathLike, rows: Iterable[Iterable[Any]]) -> None:
+    """Write ``rows``, the header first, as UTF-8; None is an empty cell. The caller stages ``path``.
+
+    The file starts with a byte order mark, without which Excel garbles all but ASCII.
+    """
+    with open(path, "w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file).writerows(map(as_text, row) for row in rows)
+
+
+def write_legend(path: PathLike, legend: Legend) -> None:
+    """Write ``code,name,color``."""
+    write_csv(path, [("code", "name", "color"), *((entry.code, entry.name, entry.color) for entry in legend)])

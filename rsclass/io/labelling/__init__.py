@@ -1,1 +1,0 @@
-"""The steps between a label file and samples."""

@@ -1,0 +1,1 @@
+"""What users run. Each job is a command and a Python function."""

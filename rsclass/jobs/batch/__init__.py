@@ -1,0 +1,1 @@
+"""``rsclass batch``: one model applied to many scenes."""

@@ -1,0 +1,35 @@
+"""``rsclass classify``."""
+
+from pathlib import Path
+
+from rsclass.classification.cluster import connect_cluster
+from rsclass.classification.labeller import LabellerFactory
+from rsclass.classification.scene import Classified, as_model, map_scene
+from rsclass.io.gdal import gdal_settings
+from rsclass.io.staging import check_output
+from rsclass.jobs.functions import job_function, parsed
+from rsclass.jobs.options import ClassifyJob
+from rsclass.scenes.scene import open_scene
+
+
+@job_function(ClassifyJob, "scene", "model", "output")
+def classify(job: ClassifyJob) -> Classified:
+    """Classify a scene tile by tile, and write the map as a Cloud Optimized GeoTIFF.
+
+    ``model`` is a `Model`, the path of one, or any fitted scikit-learn classifier of the scene's bands. The
+    map appears only when it is complete.
+    """
+    check_output(job.output, job.overwrite, [job.scene, job.model])
+    labellers = LabellerFactory(as_model(job.model), job)
+    with (
+        gdal_settings(),
+        open_scene(job.scene, labellers.scene_options(job)) as opened,
+        labellers.matched(opened) as matched,
+        connect_cluster(job) as cluster,
+    ):
+        return map_scene(matched, labellers, Path(job.output), job.overwrite, [job.model], cluster)
+
+
+def classify_command(job: ClassifyJob) -> str:
+    result = parsed(classify)(job)
+    return "\n".join(f"Wrote {path}" for path in (result.path, *result.layers.values()))

@@ -1,0 +1,1 @@
+"""``rsclass compare``: the reduction methods side by side."""

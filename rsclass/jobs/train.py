@@ -1,0 +1,65 @@
+"""``rsclass train``, and its two halves in Python: `extract_samples` and `train`."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from rsclass.io.gdal import gdal_settings
+from rsclass.io.staging import check_output
+from rsclass.jobs.functions import job_function
+from rsclass.jobs.options import ExtractJob, FitJob, TrainJob
+from rsclass.jobs.settings import job_inputs
+from rsclass.labels.extract import extract_scenes
+from rsclass.labels.samples import Samples
+from rsclass.training.model import Model
+from rsclass.training.train import train_and_validate
+
+
+@job_function(ExtractJob, "scene", "labels")
+def extract_samples(job: ExtractJob) -> Samples:
+    """Read the pixels of a scene that lie under its labels.
+
+    For several scenes, ``scene`` is a list of mappings, each with ``scene`` and optionally its own
+    ``labels``, ``field``, ``layer``, ``aoi``, ``bands``, ``mask`` and ``stack``. What was dropped is in the
+    result's ``notes``, and is logged as warnings.
+
+    Examples
+    --------
+    >>> files = rsclass.demo.simulate("demo", size=256)
+    >>> rsclass.extract_samples(files.scene, files.labels, bands="red,nir").X.shape[1]
+    2
+    """
+    return extract_scenes(job.entries(), job.labels, job)
+
+
+@job_function(FitJob, "samples")
+def train(job: FitJob) -> Model:
+    """Train a model on all of ``samples``. C and gamma are tuned on whole-polygon folds if left out.
+
+    The scene's files are read again only for ``context``.
+
+    Examples
+    --------
+    >>> files = rsclass.demo.simulate("demo", size=256)
+    >>> rsclass.train(rsclass.extract_samples(files.scene, files.labels), C=10).parameters.tuned
+    ('gamma',)
+    """
+    return train_and_validate(job.samples, job, job.hold_out).model
+
+
+def train_command(job: TrainJob) -> str:
+    check_output(job.output, job.overwrite, job_inputs(job))
+    with job_samples(job) as samples:
+        check_output(job.output, job.overwrite)  # again, now that the files behind the sources are known
+        model = train_and_validate(samples, job).model
+    model.save(job.output, job.overwrite)
+    return f"{model}\n\nWrote {job.output}"
+
+
+@contextmanager
+def job_samples(job: ExtractJob) -> Iterator[Samples]:
+    """A job's samples, whose scenes stay open inside the block."""
+    with gdal_settings(), ExitStack() as stack:
+        samples = extract_scenes(job.entries(), job.labels, job)
+        for scene in samples.scenes:
+            stack.enter_context(scene)
+        yield samples

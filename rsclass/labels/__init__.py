@@ -1,0 +1,1 @@
+"""Labels: reading them, and turning them into samples of a scene."""

@@ -1,1 +1,0 @@
-"""From arrays of samples to a classifier, its parameters and its doubts."""

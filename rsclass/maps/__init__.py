@@ -1,0 +1,1 @@
+"""Class maps: reading and writing them, their areas, and their other forms."""

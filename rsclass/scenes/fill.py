@@ -1,0 +1,196 @@
+"""Fill: pixels that hold no measurement, though no tag says so."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rsclass.grid.grid import Grid
+from rsclass.grid.patches import find_runs
+from rsclass.grid.tiles import Tile
+from rsclass.io.voids import VOIDS, type_limits
+from rsclass.scenes.band_names import without_optical_band
+from rsclass.scenes.bands import Band, sample_patches
+
+EARTH_RADIUS = 6_371_000
+ROOF_M2 = 20_000  # a white patch of this area is too large for a roof
+ROOF_PIXELS = (400, 2**18)  # the least and the most that this area is taken to be
+EDGE_PIXELS = 64  # a white patch that follows the raster's edge this far is a border
+CORNER_PIXELS = 8  # and this far, if it covers a corner
+LONGEST = 2048  # a patch that is longer is fill, which bounds what has to be read around a tile
+
+
+def white_values(band: Band, band_count: int) -> list[int]:
+    """The values that are either fill or saturation. A white border outlasts a change to a wider type."""
+    dtype = np.dtype(band.dtype)
+    values = {int(np.iinfo(dtype).max)} if dtype.kind in "iu" else set()
+    if band.file.bits:
+        values.add(2**band.file.bits - 1)
+    if band_count > 2 and dtype.itemsize > 1:
+        values |= {255, 65535} if dtype.itemsize > 2 else {255}
+    return sorted(values - set(band.nodata))
+
+
+@dataclass(frozen=True)
+class WhiteFill:
+    """Tells white fill from a white roof, on a raster of ``shape``: fill is large, or follows the edge."""
+
+    shape: tuple[int, int]
+    least_pixels: float
+
+    @classmethod
+    def on(cls, grid: Grid) -> "WhiteFill":
+        pixels = ROOF_PIXELS[1]
+        if grid.crs and (grid.crs.is_projected or grid.crs.is_geographic):
+            metres = grid.crs.units_factor[1] * (EARTH_RADIUS if grid.crs.is_geographic else 1)
+            pixels = np.clip(ROOF_M2 / abs(grid.transform.determinant * metres**2), *ROOF_PIXELS)
+        return cls(grid.shape, min(float(pixels), max(grid.height * grid.width / 10, 100)))
+
+    def find(self, white: np.ndarray, tile: Tile, read_white: Callable[[Tile], np.ndarray]) -> np.ndarray:
+        """Which of a tile's ``white`` pixels are fill.
+
+        A patch is judged whole, so one that leaves the tile is followed until the answer is certain.
+        """
+        window, margin = tile, 8
+        while True:
+            fill, undecided = self._judge(white, window, tile)
+            if not undecided:
+                return fill[tile.within(window)]
+            window, margin = tile.grown(margin, self.shape), min(4 * margin, LONGEST)
+            white = read_white(window)
+
+    def find_in_picture(self, white: np.ndarray, tile: Tile) -> np.ndarray:
+        """Like `find`, roughly, for ``tile`` decimated to the shape of ``white``."""
+        picture = WhiteFill(white.shape, self.least_pixels * white.size / (tile.height * tile.width))
+        whole = Tile(0, 0, *white.shape)
+        return picture._judge(white, whole, whole)[0]
+
+    def _judge(self, white: np.ndarray, window: Tile, tile: Tile) -> tuple[np.ndarray, bool]:
+        """The fill that ``window`` proves, and whether more of it might prove some in ``tile``."""
+        runs, (height, width) = find_runs(white), self.shape
+        row, start, stop = runs.row + window.row, runs.start + window.col, runs.stop + window.col
+        on_end_row = (row == 0) | (row == height - 1)
+        end_columns = (start == 0).astype(int) + (stop == width)
+        along_edge = runs.patch_totals(np.where(on_end_row, stop - start, end_columns))
+        in_corner = runs.patch_totals(on_end_row * end_columns) > 0
+        fill = runs.patch_totals(stop - start) >= self.least_pixels
+        fill |= along_edge >= np.clip(min(self.shape) // 4, CORNER_PIXELS, EDGE_PIXELS)
+        fill |= in_corner & (along_edge >= CORNER_PIXELS)
+        if max(window.shape) > LONGEST:
+            fill |= np.maximum(_span(runs.patch, row, row + 1), _span(runs.patch, start, stop)) > LONGEST
+
+        (top, bottom), (left, right) = window.ranges
+        cut = ((row == top) & (top > 0)) | ((row == bottom - 1) & (bottom < height))
+        cut |= ((start == left) & (left > 0)) | ((stop == right) & (right < width))
+        (top, bottom), (left, right) = tile.ranges
+        in_tile = (row >= top) & (row < bottom) & (stop > left) & (start < right)
+        return runs.mask(fill, window.shape), bool((in_tile & ~fill & (runs.patch_totals(cut) > 0)).any())
+
+
+def _span(patch: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """For each run, the distance from the least ``start`` of its patch to the greatest ``stop``."""
+    least, greatest = start.copy(), stop.copy()
+    np.minimum.at(least, patch, start)
+    np.maximum.at(greatest, patch, stop)
+    return (greatest - least)[patch]
+
+
+Layers = Sequence[np.ndarray] | np.ndarray
+ReadStored = Callable[[Tile], tuple[Layers, np.ndarray]]  # the stored numbers, and where files declare data
+
+
+@dataclass(frozen=True)
+class FillFinder:
+    """Finds the fill of ``bands``. Each of ``groups`` has the positions of bands that have it together."""
+
+    bands: Sequence[Band]
+    groups: list[list[int]]
+    white_fill: WhiteFill
+
+    def clear(self, tile: Tile, layers: Layers, valid: np.ndarray, read: ReadStored) -> None:
+        """Clear the fill in ``valid``, which so far lacks only what the files declare missing.
+
+        ``layers`` and ``valid`` are what ``read`` gives for ``tile``, or that decimated.
+        """
+        whites = [self._white(group, layers, valid) for group in self.groups]
+        for layer in layers:
+            _clear_voids(layer, valid)
+        for group, white in zip(self.groups, whites, strict=True):
+            found = _all_equal([layers[i] for i in group], _fill_values(self.bands[group[0]]))
+            if found is not None:
+                valid &= ~found
+            if not white.any():
+                continue
+            if white.shape == tile.shape:
+                valid &= ~self.white_fill.find(white, tile, partial(self._read_white, group, read))
+            else:
+                valid &= ~self.white_fill.find_in_picture(white, tile)
+
+    def _white(self, group: list[int], layers: Layers, declared: np.ndarray) -> np.ndarray:
+        white = _all_equal([layers[i] for i in group], white_values(self.bands[group[0]], len(group)))
+        return np.zeros_like(declared) if white is None else white & declared
+
+    def _read_white(self, group: list[int], read: ReadStored, window: Tile) -> np.ndarray:
+        return self._white(group, *read(window))
+
+
+def with_voids(band: Band) -> Band:
+    """A layer of one band, such as heights, with the values that mark its voids as nodata."""
+    dtype = np.dtype(band.dtype)
+    voids = [*VOIDS, *type_limits(dtype)] if dtype.itemsize > 1 else []
+    # These can be measurements too, so they count only where the layer's values keep far from them.
+    marker, far = {"uint8": (255, 55), "int8": (-128, 27)}.get(band.dtype, (-999, 500))
+    if marker not in band.nodata and (dtype.kind != "u" or dtype.itemsize == 1):
+        with band.file.raster.borrowed() as dataset:
+            seen = np.unique(sample_patches(dataset, band.index)).astype(float)
+        others = seen[~np.isin(seen, [marker, *voids, *band.nodata])]
+        if len(others) > 1 and not (np.abs(others - marker) < far).any():
+            voids.append(marker)
+    held = [float(value) for value in voids if dtype.kind != "u" or value > 0]
+    return replace(band, nodata=(*band.nodata, *held))
+
+
+def optical_groups(names: Sequence[str]) -> list[list[int]]:
+    """The positions of the bands that have fill together: the optical ones of each date, or else all.
+
+    In an export of several sources, a cloud mask leaves the heights and the other dates as they were.
+    """
+    groups = defaultdict(list)
+    for position, name in enumerate(names):
+        if (rest := without_optical_band(name)) is not None:
+            groups[rest].append(position)
+    least = 2 if len(groups) == 1 else 3
+    return [group for group in groups.values() if len(group) >= least] or [list(range(len(names)))]
+
+
+def _clear_voids(layer: np.ndarray, valid: np.ndarray) -> None:
+    """Clear the pixels where one band holds a value that is never a measurement."""
+    if layer.dtype.kind == "u" or layer.itemsize == 1 or layer.min() > max(VOIDS):
+        return
+    if (valid & (layer <= max(VOIDS))).any():  # most often they are declared, and cleared already
+        for void in VOIDS:
+            valid &= layer != void
+
+
+def _fill_values(band: Band) -> list[int]:
+    """The values that are fill wherever all bands hold them."""
+    dtype = np.dtype(band.dtype)
+    return [0] if dtype.kind == "u" else [0, -999, *type_limits(dtype)[:1]]
+
+
+def _all_equal(layers: Sequence[np.ndarray], values: Sequence[int]) -> np.ndarray | None:
+    """Where all layers hold the same one of ``values``, or None if nowhere.
+
+    Most tiles have none of them in their first band, and the other bands then cost nothing.
+    """
+    first = layers[0]
+    found = np.zeros(first.shape, bool)
+    for value in values:
+        found |= first == value
+    for layer in layers[1:]:
+        if not found.any():
+            return None
+        found &= layer == first
+    return found if found.any() else None

@@ -1,0 +1,1 @@
+"""Imagery as it is delivered: sensors, product folders, headers and calibration."""

@@ -1,0 +1,183 @@
+"""From stored numbers to reflectance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from rsclass.base.log import log
+from rsclass.base.wording import flag
+from rsclass.errors import InputError
+from rsclass.scenes.bands import Band
+from rsclass.scenes.options import SceneOptions
+from rsclass.scenes.products import sensors
+from rsclass.scenes.products.product import Product
+
+DN, TOA, SURFACE = "digital numbers", "top-of-atmosphere reflectance", "surface reflectance"
+REFLECTANCE = (TOA, SURFACE)
+_SUN_KEYS = {"ikonos": "Sun Angle Elevation", "nrsc": "SunElevationAtCenter", "mtl": "SUN_ELEVATION"}
+
+Linear = tuple[float, float]  # scale and offset
+
+
+def as_delivered(product: Product) -> Product:
+    """State the product's units, and take off the offset that only newer Sentinel-2 products carry."""
+    stored = all("int" in band.dtype and (band.scale, band.offset) == (1, 0) for band in product.bands)
+    if product.sensor is None or not stored:
+        return product
+    if product.sensor is not sensors.SENTINEL2:
+        return replace(product, units=f"scaled {SURFACE}" if _is_surface(product) else DN)
+    if not product.header.path:
+        return product
+    shifted = product.header.number("PROCESSING_BASELINE", 0, 100) >= 4
+    positions = list(product.sensor.bands)
+    bands = [
+        replace(band, offset=product.header.number(f"ADD_OFFSET{positions.index(band.code)}", -1e4, 1e4))
+        for band in product.bands
+        if shifted
+    ]
+    units = f"scaled {SURFACE if _is_surface(product) else TOA}"
+    return replace(product, bands=tuple(bands) or product.bands, units=units)
+
+
+def calibrated(products: Sequence[Product], options: SceneOptions) -> tuple[Product, ...]:
+    """The scene and each stacked product as reflectance from 0 to 1. Other stacks, such as heights, stay."""
+    due = [i for i, product in enumerate(products) if i == 0 or product.sensor]
+    angles = options.sun_elevation or (None,) * len(due)
+    if len(angles) != len(due):
+        names = ", ".join(products[i].name for i in due)
+        raise InputError(
+            f"{flag('sun_elevation')} takes one angle for each of {names}, but has {len(angles)}."
+        )
+    # Irradiances given for one sensor must not replace the known ones of another.
+    lacking = [i for i in due if _known_irradiance(products[i]) is None] or due
+    result = list(products)
+    for i, angle in zip(due, angles, strict=True):
+        result[i] = _reflectance(products[i], options.esun if i in lacking else (), angle)
+    for i, product in enumerate(products):
+        if i not in due and len(product.bands) > 2:
+            log.warning("%s has no sensor header, so it is stacked without calibration.", product.name)
+    return tuple(result)
+
+
+def _reflectance(product: Product, esun: Sequence[float], sun_elevation: float | None) -> Product:
+    sensor, header = product.sensor, product.header
+    if sensor is None or not header.path:
+        raise InputError(
+            f"{product.name} cannot be calibrated: that takes the band files of an IKONOS, LISS-III, Landsat "
+            "or Sentinel-2 product, under their own names and with the header beside them."
+        )
+    if sensor is sensors.SENTINEL2:
+        step = 1 / header.number("QUANTIFICATION_VALUE", 1, 1e6) if product.units else 1
+        linear = [(band.scale * step, band.offset * step) for band in product.bands]
+    elif _is_surface(product):
+        linear = [
+            _rescaling(product, band, "TEMPERATURE" if _is_thermal(band) else "REFLECTANCE")
+            for band in product.bands
+        ]
+    else:
+        linear = _top_of_atmosphere(product, sensor.dialect, esun, sun_elevation)
+    bands = [replace(band, scale=a, offset=b) for band, (a, b) in zip(product.bands, linear, strict=True)]
+    return replace(product, bands=tuple(bands), bits=None, units=SURFACE if _is_surface(product) else TOA)
+
+
+def _is_surface(product: Product) -> bool:
+    fields = product.header.fields
+    level = fields.get("PROCESSING_LEVEL", "")
+    by_name = any("_SR_B" in band.file.raster.name.upper()[-16:] for band in product.bands)
+    return by_name or level.startswith(("L2", "Level-2")) or product.header.path.endswith("L2A.xml")
+
+
+def _is_thermal(band: Band) -> bool:
+    return band.name.startswith("thermal")
+
+
+def _top_of_atmosphere(
+    product: Product, dialect: str, esun: Sequence[float], elevation: float | None
+) -> list[Linear]:
+    header = product.header
+    if elevation is None:
+        elevation = header.number(_SUN_KEYS[dialect], 0.1, 90, f"Give the angle with {flag('sun_elevation')}")
+    sun = math.sin(math.radians(elevation))
+    reflective = [band for band in product.bands if not _is_thermal(band)]
+    if any(key.startswith("REFLECTANCE_MULT") for key in header.fields):
+        # These factors already hold the irradiance and the distance of the sun.
+        factors = dict.fromkeys(reflective, 1 / sun)
+        linear = {band: _rescaling(product, band, "REFLECTANCE") for band in reflective}
+    else:
+        linear = {band: _RADIANCE[dialect](product, band) for band in reflective}
+        irradiance = _irradiance(product, reflective, esun)
+        light = math.pi * _sun_distance(product) ** 2 / sun
+        factors = {band: light / value for band, value in zip(reflective, irradiance, strict=True)}
+    return [
+        (linear[band][0] * factors[band], linear[band][1] * factors[band])
+        if band in linear
+        else _landsat_radiance(product, band)
+        for band in product.bands
+    ]
+
+
+def _known_irradiance(product: Product) -> dict[str, float] | None:
+    return sensors.ESUN.get(product.header.platform)
+
+
+def _irradiance(product: Product, bands: list[Band], given: Sequence[float]) -> Sequence[float]:
+    table = _known_irradiance(product)
+    values = given or ([table[band.code] for band in bands] if table else [])
+    if len(values) != len(bands):
+        fault = f"{flag('esun')} has {len(given)} values" if given else "rsclass has no source for it"
+        raise InputError(
+            f"Calibrating {product.name} takes the solar irradiance of each band, and {fault}. Give "
+            f"{flag('esun')} with {len(bands)} values in W/m2/um, for "
+            f"{','.join(band.name for band in bands)}."
+        )
+    return values
+
+
+def _day(product: Product) -> date:
+    day = product.header.day
+    if day is None:
+        raise InputError(f"{product.header.path} has no readable date of acquisition. Restore the original.")
+    return day
+
+
+def _sun_distance(product: Product) -> float:
+    """In astronomical units, to first order in the orbit's eccentricity; perihelion is about 4 January."""
+    return 1 - 0.01672 * math.cos(2 * math.pi * (_day(product).timetuple().tm_yday - 4) / 365.256)
+
+
+def _rescaling(product: Product, band: Band, quantity: str) -> Linear:
+    label = f"ST_{band.code}" if quantity == "TEMPERATURE" else band.code[1:]
+    return (
+        product.header.number(f"{quantity}_MULT_BAND_{label}", 1e-9, 100),
+        product.header.number(f"{quantity}_ADD_BAND_{label}", -1000, 1000),
+    )
+
+
+def _landsat_radiance(product: Product, band: Band) -> Linear:
+    return _rescaling(product, band, "RADIANCE")
+
+
+def _ikonos_radiance(product: Product, band: Band) -> Linear:
+    bits = 8 if band.dtype == "uint8" else 11
+    if product.header.bits not in (None, bits) and band is product.bands[0]:
+        log.warning(
+            "%s states %d bits, but the files are %s, so they are calibrated as %d-bit.",
+            *(product.header.path, product.header.bits, band.dtype, bits),
+        )
+    coefficient = sensors.IKONOS_CALCOEF[bits][band.code][_day(product) >= sensors.IKONOS_RECALIBRATED]
+    return 1e4 / (coefficient * sensors.IKONOS_WIDTH[band.code]), 0.0
+
+
+def _irs_radiance(product: Product, band: Band) -> Linear:
+    header = product.header
+    if header.bits is None or header.bits != product.bits:
+        raise InputError(
+            f"{header.path} does not state the bit depth that the files have. Calibrate the original product."
+        )
+    low = header.number(f"{band.code}_Lmin", -100, 100)
+    high = header.number(f"{band.code}_Lmax", low + 1e-3, 1000)
+    return 10 * (high - low) / (2**header.bits - 1), 10 * low  # the header is in mW/cm2/sr/um
+
+
+_RADIANCE = {"ikonos": _ikonos_radiance, "nrsc": _irs_radiance, "mtl": _landsat_radiance}  # in W/m2/sr/um

@@ -1,0 +1,130 @@
+"""One acquisition, or one stacked layer: named bands and what is known of them."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rasterio.crs import CRS
+
+from rsclass.base.wording import flag
+from rsclass.errors import InputError
+from rsclass.grid.grid import Grid
+from rsclass.io.gdal import Raster, display_name
+from rsclass.scenes import band_names as names
+from rsclass.scenes.bands import Band, check_band_count, read_bands
+from rsclass.scenes.products.discovery import Delivery, discover, stem
+from rsclass.scenes.products.headers import Header, read_header
+from rsclass.scenes.products.sensors import LISS3, SENTINEL2, Sensor
+
+
+@dataclass(frozen=True)
+class Product:
+    """Bands that were delivered together. ``named`` says whether their names do more than tell them apart."""
+
+    name: str
+    bands: tuple[Band, ...]
+    named: bool
+    sensor: Sensor | None
+    header: Header
+    bits: int | None
+    units: str | None = None
+
+    @property
+    def grid(self) -> Grid:
+        """The grid of the finest band, or of the first among equals."""
+        first = self.bands[0].file.grid
+        alike = [band.file.grid for band in self.bands if band.file.grid.crs == first.crs]
+        finest = min(abs(grid.transform.determinant) for grid in alike)
+        return next(grid for grid in alike if abs(grid.transform.determinant) < 1.01 * finest)
+
+
+def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
+    """Find and describe the bands of ``source``. ``crs`` is given to files that have none."""
+    delivery = discover(source)
+    check_band_count(len(delivery.sources), delivery.name)
+    rasters = [Raster(item) for item in delivery.sources]
+    files = []
+    for raster in rasters:
+        files.append(_placed(read_bands(raster, alpha, band_file=len(rasters) > 1), crs))
+        check_band_count(sum(map(len, files)), delivery.name)
+        if len(rasters) > 50:
+            raster.close()  # a process may have few files open, and few of these may be used
+    if twice := [name for name, times in Counter(r.source for r in rasters).items() if times > 1]:
+        raise InputError(f"{display_name(twice[0])} is listed twice. Give each band file once.")
+    _refuse_several_scenes(files)
+    bands = [band for file in files for band in file]
+    delivery = _recognised(delivery, bands)
+    if delivery.sensor:
+        fill = (0.0,) if delivery.sensor.zero_is_fill else ()
+        bands = [
+            replace(band, name=delivery.sensor.bands[code], code=code, nodata=band.nodata + fill)
+            for band, code in zip(bands, delivery.codes, strict=True)
+        ]
+        named = True
+    else:
+        found, named = _names(files)
+        bands = [replace(band, name=name) for band, name in zip(bands, found, strict=True)]
+    return Product(
+        delivery.name, tuple(bands), named, delivery.sensor, delivery.header, _bits(delivery, bands)
+    )
+
+
+def _placed(bands: list[Band], crs: CRS | None) -> list[Band]:
+    file = bands[0].file
+    # For Fast Format's orbit-based projection GDAL makes up a CRS that nothing can be transformed to.
+    if file.grid.crs and (file.driver != "FAST" or file.grid.crs.is_projected):
+        return bands
+    file = replace(file, grid=replace(file.grid, crs=crs))
+    return [replace(band, file=file) for band in bands]
+
+
+def _refuse_several_scenes(files: list[list[Band]]) -> None:
+    if len(files) > 1 and len(files[0]) > 2 and len(files[0]) == len(files[1]):
+        raise InputError(
+            f"{files[0][0].file.raster.name} and {files[1][0].file.raster.name} each have {len(files[0])} "
+            f"bands, so they look like several scenes. Name one. A second date goes in {flag('stack')}, "
+            f"another training scene in {flag('scene')}, and `rsclass batch` maps many."
+        )
+
+
+def _recognised(delivery: Delivery, bands: list[Band]) -> Delivery:
+    """Some sensors show only once the file is open, and a file may hold more than its name says."""
+    if delivery.sensor and len(bands) == len(delivery.codes):
+        return delivery
+    plain = Delivery(delivery.name, delivery.sources)
+    if bands[0].file.driver == "FAST":
+        header = read_header(Path(bands[0].file.paths[0]), "fast")
+        codes = tuple(f"B{digit}" for digit in header.fields.get("BANDS", ""))
+        if header.fields.get("SENSOR") == "LISS3" and len(set(codes) & set(LISS3.bands)) == len(bands):
+            return replace(plain, sensor=LISS3, codes=codes[: len(bands)], header=header)
+    codes = tuple(names.code(band.name) for band in bands)
+    if "B8A" in codes and len(set(codes) & set(SENTINEL2.bands)) == len(bands):
+        return replace(plain, sensor=SENTINEL2, codes=codes)
+    return plain
+
+
+def _names(files: list[list[Band]]) -> tuple[list[str], bool]:
+    descriptions = [band.name for file in files for band in file]
+    if 1 < len(files) == len(descriptions):
+        sources = [file[0].file.raster.name for file in files]
+        stems = [stem(source) for source in sources]
+        found = names.from_files(stems if len(set(stems)) > 1 else sources, descriptions)
+        return found, all(name in names.SPECTRAL for name in found)
+    if len(files) > 1 and not any(descriptions):
+        parts = names.distinctive([stem(file[0].file.raster.name) for file in files])
+        descriptions = [
+            f"{part}.{band.index}" for part, file in zip(parts, files, strict=True) for band in file
+        ]
+        return names.from_descriptions(descriptions), False
+    found = names.from_descriptions(descriptions)
+    return found, any(not name.startswith("band") or not names.counts_only(name) for name in found)
+
+
+def _bits(delivery: Delivery, bands: list[Band]) -> int | None:
+    """The files outrank the header, since they may have been converted after delivery."""
+    tagged = {band.file.bits for band in bands}
+    stated = tagged.pop() if len(tagged) == 1 else None
+    if all(band.dtype == "uint8" and band.scale == 1 for band in bands):
+        return min(stated or delivery.header.bits or 8, 8)
+    return (delivery.sensor and delivery.sensor.bits) or delivery.header.bits or stated

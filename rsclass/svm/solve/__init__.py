@@ -1,0 +1,1 @@
+"""Training: the SVM of each pair of classes."""

@@ -1,0 +1,80 @@
+"""Where a map is weak: calibrated confidence, and novelty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsclass.svm.blocks import Scaler
+from rsclass.svm.predict.predictor import nearest
+
+SLACK = 0.05  # the most by which a margin, and so roughly a confidence, may be off
+MARGIN_RANGE = 3.0  # beyond this a margin says nothing more
+LANDMARKS = 512
+LANDMARK_POOL = 4000
+
+
+@dataclass(frozen=True)
+class Confidence:
+    """The chance that a label is right: a rising logistic function of the smallest pairwise margin."""
+
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(cls, margins: np.ndarray, correct: np.ndarray, counts: np.ndarray) -> "Confidence":
+        """Fit to held-out decisions, with Platt's targets, which keep a perfect record short of certainty.
+
+        ``counts`` says for how many decisions each one stands.
+        """
+        right, wrong = counts[correct].sum(), counts[~correct].sum()
+        targets = np.where(correct, (right + 1) / (right + 2), 1 / (wrong + 2))
+        inputs = np.array([margins.clip(-MARGIN_RANGE, MARGIN_RANGE), np.ones(len(margins))], np.float64)
+        weights = np.zeros(2)
+        for _ in range(25):  # Newton's method, with a slight ridge for margins that do not vary
+            chance = _logistic(weights[0] * inputs[0] + weights[1])
+            curvature = np.einsum("in,jn->ij", inputs * (counts * chance * (1 - chance)), inputs)
+            slope = (inputs * (counts * (targets - chance))).sum(axis=1)
+            weights += np.linalg.solve(curvature + 0.01 * np.eye(2), slope - 0.01 * weights)
+        if weights[0] <= 0:
+            mean = np.average(targets, weights=counts)
+            return cls(0.0, float(np.log(mean / (1 - mean))))
+        return cls(float(weights[0]), float(weights[1]))
+
+    def __call__(self, margins: np.ndarray) -> np.ndarray:
+        return _logistic(self.slope * margins.clip(-MARGIN_RANGE, MARGIN_RANGE) + self.intercept)
+
+
+def _logistic(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """The distance to the nearest of some standardised samples, in units of ``radius``: above 1 is novel."""
+
+    landmarks: np.ndarray
+    radius: float
+
+    @classmethod
+    def fit(cls, X: np.ndarray, group: np.ndarray, seed: int) -> "Novelty":
+        """Half the landmarks follow the density, half fill its gaps.
+
+        The radius is the distance within which 95% of samples have a landmark from another polygon, so it
+        is what a new polygon of a known class needs.
+        """
+        pool = np.random.default_rng(seed).permutation(len(X))[:LANDMARK_POOL]
+        points, group = X[pool].astype(np.float32), group[pool]
+        bands = np.ascontiguousarray(points.T)
+        to_any, to_foreign = np.full((2, len(pool)), np.inf, np.float32)
+        chosen = []
+        for count in range(min(LANDMARKS, len(pool))):
+            chosen.append(count if count < LANDMARKS // 2 else int(to_any.argmax()))
+            offsets = bands - points[chosen[-1], :, None]
+            squared = np.einsum("bn,bn->n", offsets, offsets)
+            np.minimum(to_any, squared, out=to_any)
+            np.minimum(to_foreign, squared, out=to_foreign, where=group != group[chosen[-1]])
+        reach = np.quantile(np.where(np.isinf(to_foreign), to_any, to_foreign), 0.95)
+        return cls(points[chosen], float(np.sqrt(max(reach, to_any.max(), 1e-12))))
+
+    def __call__(self, X: np.ndarray, todo: np.ndarray, scaler: Scaler) -> np.ndarray:
+        return nearest(X, todo, scaler, self.landmarks)[1] / np.float32(self.radius)

@@ -1,0 +1,107 @@
+"""Choosing C and gamma on whole-polygon folds, once for the model and once for each held-out fold."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+
+from rsclass.base.log import log
+from rsclass.progress import listening, track
+from rsclass.svm.solve.pool import SolverPool
+from rsclass.training.dataset import ClassWeight, Dataset, learn_each
+from rsclass.training.learner import Method
+from rsclass.training.learners import LEARNERS
+from rsclass.training.options import TrainOptions
+
+SAMPLES = 2500
+# Further deals choose nothing for the delivered model, and tune on fewer: so many, or so many a class.
+FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES = 800, 130
+TOLERANCE = 0.02  # enough to rank the grid
+USUAL = (2, 2.5)  # the place on that grid that suits most scenes
+PULL = 0.3  # the score that a squared step away from there must gain, times the number of polygons
+SCORE = "the mean of overall and class-averaged agreement on held-out polygons"
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The grid, and its scores as (C, gamma): on all folds, and for each fold on the others alone."""
+
+    costs: list[float]
+    gammas: list[float | None]
+    scores: np.ndarray
+    inner_scores: dict[int, np.ndarray]
+    polygons: int
+
+    def best(self, without: int | None = None) -> tuple[float, float | None]:
+        """C and gamma, chosen without any use of the fold ``without``.
+
+        Few polygons make a noisy score. So each is averaged with its neighbours on the grid, and an unusual
+        choice must be better by a margin that shrinks as polygons are added.
+        """
+        scores = np.pad(self.scores if without is None else self.inner_scores[without], 1, mode="edge")
+        around = (scores[:-2, 1:-1] + scores[2:, 1:-1] + scores[1:-1, :-2] + scores[1:-1, 2:]) / 4
+        rows, cols = np.indices(around.shape)
+        unusual = (rows - USUAL[0]) ** 2 + (cols - USUAL[1]) ** 2
+        merit = (scores[1:-1, 1:-1] + around) / 2 - PULL / self.polygons * unusual
+        row, col = np.unravel_index(merit.argmax(), merit.shape)
+        return self.costs[row], self.gammas[col]
+
+
+def tune(data: Dataset, options: TrainOptions, class_weight: ClassWeight, further: bool = False) -> Tuning:
+    """Score the learner's grid, with the exact SVM of a subsample.
+
+    A ``further`` deal needs only each fold's choice, so its overall scores are the mean of the folds'.
+    """
+    seed, threads = options.seed, options.threads
+    small = data.subsample(SAMPLES, seed)
+    share = len(small) / len(data)
+    if further:
+        small = small.subsample(max(FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES * (data.y.max() + 1)), seed)
+    costs, gammas = LEARNERS[options.classifier].grid(options, share, data.X.shape[1]) or ([1.0], [None])
+    grid = [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)]
+    folds = data.folds
+    if len(grid) > 1 and not folds and not further:
+        log.warning(
+            "No polygon can be held out, so C and gamma are not tuned. Draw several polygons for each class."
+        )
+    # A model that saw neither fold a nor b scores a when b is held out, and b when a is: half the fits.
+    pairs = list(combinations(folds, 2)) + ([] if further else [(fold, fold) for fold in folds])
+    pairs = pairs if len(grid) > 1 else []
+    with SolverPool(threads) as pool, SolverPool(1) as alone:
+        hits = pool.map(lambda pair: _hits(small, pair, grid, class_weight, alone), pairs)
+        found = dict(zip(pairs, track(hits, "Tuning", len(pairs)), strict=True))
+
+    def scores(without: int | None) -> np.ndarray:
+        correct = np.zeros((len(grid), len(small)), bool)
+        for fold in folds if found else ():
+            other, own = fold if without is None else without, small.fold == fold
+            if fold != without:
+                correct[:, own] = found[min(fold, other), max(fold, other)][:, own]
+        counted = replace(small, weight=small.weight * (small.scored & (small.fold != without)))
+        return (correct * _importance(counted)).sum(axis=1).reshape(len(costs), len(gammas))
+
+    inner = {fold: scores(fold) for fold in folds}
+    overall = np.mean(list(inner.values()), axis=0) if further and inner else scores(None)
+    return Tuning(costs, gammas, overall, inner, len(np.unique(data.group)))
+
+
+def _hits(
+    data: Dataset, folds: tuple[int, int], grid: list[Method], class_weight: ClassWeight, pool: SolverPool
+) -> np.ndarray:
+    """For each method, which samples of ``folds`` it gets right when trained on the rest."""
+    held = np.isin(data.fold, folds)
+    found = np.zeros((len(grid), len(data)), bool)
+    if len(train := data.without(*folds)):
+        test = data[held]
+        with listening(None):
+            for row, learned in zip(found, learn_each(train, grid, class_weight, pool), strict=True):
+                row[held] = learned.classes[learned.predictor().decide(test.X).labels] == test.y
+    return found
+
+
+def _importance(data: Dataset) -> np.ndarray:
+    """Each sample's share of the score."""
+    totals = np.bincount(data.y, data.weight)
+    if not totals.any():
+        return data.weight
+    return data.weight * (1 / totals.sum() + 1 / (np.count_nonzero(totals) * totals.clip(1e-300)[data.y])) / 2
