@@ -35,6 +35,7 @@ class Delivery:
     sensor: Sensor | None = None
     codes: tuple[str, ...] = ()
     header: Header = field(default_factory=Header)
+    quality: Any = None
 
 
 def stem(source: Any) -> str:
@@ -152,7 +153,16 @@ def _delivery(
     sources = tuple(finest[code][1] for code in codes)
     name = (scene.strip("_-.") + part) or Path(display_name(sources[0])).absolute().parent.name
     fields = read_header(header, sensor.dialect, part) if header else Header()
-    return Delivery(name, sources, sensor, codes, fields)
+    quality = sensor.quality.replace("{scene}", re.escape(scene)).replace("{part}", re.escape(part))
+    return Delivery(name, sources, sensor, codes, fields, _quality_path(sources[0], quality))
+
+
+def _quality_path(source: Any, pattern: str) -> str | None:
+    if is_dataset(source) or not os.path.isfile(source):
+        return None
+    folder = Path(source).absolute().parent
+    near = sorted([*folder.glob("*"), *folder.parent.glob("R[126]0m/*")])
+    return next((str(p) for p in near if _is_raster(p) and re.fullmatch(pattern, p.stem, re.I)), None)
 
 
 def _header_path(source: Any, pattern: str) -> Path | None:

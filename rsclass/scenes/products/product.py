@@ -29,6 +29,7 @@ class Product:
     header: Header
     bits: int | None
     units: str | None = None
+    quality: Any = None  # the source of the raster that flags cloud
 
     @property
     def grid(self) -> Grid:
@@ -65,9 +66,8 @@ def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
     else:
         found, named = _names(files)
         bands = [replace(band, name=name) for band, name in zip(bands, found, strict=True)]
-    return Product(
-        delivery.name, tuple(bands), named, delivery.sensor, delivery.header, _bits(delivery, bands)
-    )
+    sensor, header, bits = delivery.sensor, delivery.header, _bits(delivery, bands)
+    return Product(delivery.name, tuple(bands), named, sensor, header, bits, quality=delivery.quality)
 
 
 def _placed(bands: list[Band], crs: CRS | None) -> list[Band]:

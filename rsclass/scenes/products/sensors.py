@@ -23,6 +23,8 @@ class Sensor:
         a header.
     zero_is_fill
         Whether measurements start at 1, so that 0 in any one band is missing.
+    quality
+        Matches the stem of the raster that flags cloud, where ``{scene}`` is that group.
     """
 
     name: str
@@ -33,6 +35,7 @@ class Sensor:
     proof: str = ""
     bits: int | None = None
     zero_is_fill: bool = False
+    quality: str = ""
 
 
 def _bands(table: str) -> dict[str, str]:
@@ -42,7 +45,8 @@ def _bands(table: str) -> dict[str, str]:
 def _landsat(name: str, prefix: str, bands: str) -> Sensor:
     file = rf"(?:.*[_-])?(?P<scene>{prefix}\w{{6,}}?)_(?:S[RT]_)?(?P<band>B(?:AND)?\d+(?:_VCID_\d)?)"
     file += r"(?P<part>[_-].*)?"
-    return Sensor(name, _bands(bands), file, r"{scene}_MTL\.txt", "mtl", zero_is_fill=True)
+    quality = r".*{scene}_(QA_PIXEL|pixel_qa|BQA){part}"
+    return Sensor(name, _bands(bands), file, r"{scene}_MTL\.txt", "mtl", zero_is_fill=True, quality=quality)
 
 
 IKONOS = Sensor(
@@ -72,6 +76,7 @@ SENTINEL2 = Sensor(
     "safe",
     proof=r"B8A|T\d\d[A-Z]{3}_\d{8}T|\bS2[A-D]_",
     zero_is_fill=True,
+    quality=r"{scene}(SCL(_\d\dm)?|Fmask){part}",
 )
 _TM = "B1=blue B2=green B3=red B4=nir B5=swir B6=thermal {}B7=swir2"
 TM = _landsat("Landsat TM", "LT0?[45]", _TM.format(""))
