@@ -5,11 +5,16 @@ from __future__ import annotations
 import colorsys
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 MAX_CLASSES = 255
 UNCLASSIFIED = "Unclassified"
+_WHOLE = re.compile(r"([+-]?[0-9]{1,15})([.,]0*)?")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_BLANK = {"", "na", "n/a", "#n/a", "nan", "null"}  # as R, spreadsheets and QGIS write a missing value
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,25 @@ class Legend:
         return Legend((*self.classes, LandClass(max(*self.codes, 0) + 1, UNCLASSIFIED, "#ff00ff")))
 
 
+def class_value(value: Any) -> int | str | None:
+    """A whole number, however it was typed; else tidy text; None if blank."""
+    text = _tidy(value)
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    return None if text.casefold() in _BLANK else text
+
+
+def class_key(name: Any) -> str:
+    """Two names or numbers mean the same class if their keys are equal: case and spacing do not count."""
+    value = class_value(name)
+    return str(value) if isinstance(value, int) else _tidy(name).casefold()
+
+
+def _tidy(value: Any) -> str:
+    text = "" if value is None else unicodedata.normalize("NFC", _INVISIBLE.sub("", str(value)))
+    return " ".join(text.split())
+
+
 # The first pattern that starts a word of the name wins, so the more particular ones come first.
 _CUSTOMARY = (
     (r"(non|not|no) ?(forest|water|urban|veg|crop|built|tree)|deforest|cleared|clear ?cut", "#d9b382"),
@@ -117,16 +141,16 @@ def _shades(color: str) -> Iterator[str]:
     hue, lightness, saturation = colorsys.rgb_to_hls(*(part / 255 for part in bytes.fromhex(color[1:])))
     for turn, step in ((0.03, 0.2), (-0.03, -0.16), (-0.06, 0.34), (0.07, -0.08), (-0.08, 0.1)):
         if 0.12 < lightness + step < 0.92:
-            yield _hex(hue + turn, lightness + step, saturation)
+            yield hls_color(hue + turn, lightness + step, saturation)
 
 
 def _spare_colors() -> Iterator[str]:
     yield from _SPARE
     for index in itertools.count():
-        yield _hex(index * _GOLDEN, (0.45, 0.7, 0.3)[index % 3], (0.75, 0.45)[index % 2])
+        yield hls_color(index * _GOLDEN, (0.45, 0.7, 0.3)[index % 3], (0.75, 0.45)[index % 2])
 
 
-def _hex(hue: float, lightness: float, saturation: float) -> str:
+def hls_color(hue: float, lightness: float, saturation: float) -> str:
     parts = colorsys.hls_to_rgb(hue % 1, lightness, saturation)
     return "#" + bytes(round(255 * part) for part in parts).hex()
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from rsclass.base.log import log
 from rsclass.base.wording import flag
 from rsclass.errors import InputError
 from rsclass.grid.align import Alignment
@@ -18,9 +17,9 @@ from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import check_output
 from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import MosaicJob
-from rsclass.labels.classes import class_key
-from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, LandClass, Legend, default_colors
+from rsclass.legend import UNCLASSIFIED, Legend, class_key
 from rsclass.maps.covering import covering_grid
+from rsclass.maps.joining import joined_legend
 from rsclass.maps.read import NO_CLASS, MapFile, look_up, open_map
 from rsclass.maps.write import map_writer
 
@@ -65,7 +64,7 @@ def mosaic(job: MosaicJob) -> Mosaic:
             files.append(stack.enter_context(open_map(source, job.threads)))
             files[-1].close()  # handles are held only while a map is being read, for there may be thousands
         grid = covering_grid(files, job.crs, job.resolution)
-        legend, tables = _joined_legend(files)
+        legend, tables = joined_legend(files)
         pieces = []
         for file, table in zip(files, tables, strict=True):
             alignment = Alignment.of(grid, file.grid, file.name)
@@ -83,41 +82,6 @@ def mosaic(job: MosaicJob) -> Mosaic:
                     if piece.extent.row + piece.extent.height <= tile.row:
                         piece.file.close()
     return Mosaic(Path(output), grid, legend)
-
-
-def _joined_legend(files: Sequence[MapFile]) -> tuple[Legend, list[np.ndarray]]:
-    """One class for each name, and for each map a table from its positions to the new ones.
-
-    A class keeps the code and colour that it first has, unless an earlier class has taken them.
-    """
-    firsts: dict[str, LandClass] = {}
-    keys = [_keys(file.legend) for file in files]
-    for file, own in zip(files, keys, strict=True):
-        if firsts and own and firsts.keys().isdisjoint(own):
-            log.warning(
-                "%s shares no class name with the maps before it, so its classes are added.", file.name
-            )
-        firsts |= {key: entry for key, entry in zip(own, file.legend, strict=True) if key not in firsts}
-    if not 0 < len(firsts) <= MAX_CLASSES:
-        raise InputError(f"The maps have {len(firsts)} class names in all; a map holds 1 to {MAX_CLASSES}.")
-    classes: dict[str, LandClass] = {}
-    highest = max(entry.code for entry in firsts.values())
-    for key, entry in firsts.items():
-        if entry.code in (other.code for other in classes.values()):
-            highest += 1
-            entry = replace(entry, code=highest)
-        if entry.color in (taken := [other.color for other in classes.values()]):
-            entry = replace(entry, color=default_colors([entry.name], taken)[0])
-        classes[key] = entry
-    order = sorted(classes, key=lambda key: classes[key].code)
-    tables = [np.array([*map(order.index, own), *[NO_CLASS] * (256 - len(own))], np.uint8) for own in keys]
-    return Legend(tuple(classes[key] for key in order)), tables
-
-
-def _keys(legend: Legend) -> list[str]:
-    """Names without regard to case or spacing, except where only that tells two of a map's classes apart."""
-    folded = [class_key(name) for name in legend.names]
-    return [key if folded.count(key) == 1 else name for key, name in zip(folded, legend.names, strict=True)]
 
 
 def _joined_tags(files: Sequence[MapFile]) -> dict[str, str]:

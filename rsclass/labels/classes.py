@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +12,9 @@ from PIL import ImageColor
 
 from rsclass.errors import InputError
 from rsclass.io.csv import read_table
-from rsclass.legend import MAX_CLASSES, LandClass, Legend, default_colors
+from rsclass.legend import MAX_CLASSES, LandClass, Legend, class_key, class_value, default_colors
 from rsclass.options import refuse_unknown
 
-_WHOLE = re.compile(r"([+-]?[0-9]{1,15})([.,]0*)?")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
-_BLANK = {"", "na", "n/a", "#n/a", "nan", "null"}  # as R, spreadsheets and QGIS write a missing value
 UNLABELLED_CODES = (-1, -99, -999, -9999)  # as ArcGIS and others mark a point that has no class yet
 
 
@@ -38,25 +34,6 @@ class ClassDescription:
     def completed(self, other: "ClassDescription") -> "ClassDescription":
         """This description, with ``other`` filling its gaps."""
         return replace(other, **{key: value for key, value in vars(self).items() if value is not None})
-
-
-def class_value(value: Any) -> int | str | None:
-    """A whole number, however it was typed; else tidy text; None if blank."""
-    text = _tidy(value)
-    if whole := _WHOLE.fullmatch(text):
-        return int(whole[1])
-    return None if text.casefold() in _BLANK else text
-
-
-def class_key(name: Any) -> str:
-    """Two names or numbers mean the same class if their keys are equal: case and spacing do not count."""
-    value = class_value(name)
-    return str(value) if isinstance(value, int) else _tidy(name).casefold()
-
-
-def _tidy(value: Any) -> str:
-    text = "" if value is None else unicodedata.normalize("NFC", _INVISIBLE.sub("", str(value)))
-    return " ".join(text.split())
 
 
 def found_classes(
