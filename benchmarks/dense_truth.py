@@ -20,7 +20,7 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 SQUARES = 10  # a class
 GAP = 3  # pixels this near to a square are not scored
-EDGE = 2  # pixels this near to another true class are near an edge
+EDGE = 2  # pixels this near to another true class, or to none, are near an edge
 ERRORS = ("overall", "class-averaged", "near an edge")
 
 
@@ -51,9 +51,8 @@ class DenseScene:
 
     @cached_property
     def near_edge(self) -> np.ndarray:
-        size, known = 2 * EDGE + 1, self.truth > 0
-        lowest = ndimage.minimum_filter(np.where(known, self.truth, 255), size)
-        return known & (ndimage.maximum_filter(self.truth, size) != lowest)
+        size = 2 * EDGE + 1
+        return ndimage.maximum_filter(self.truth, size) != ndimage.minimum_filter(self.truth, size)
 
     @property
     def side(self) -> int:
