@@ -13,9 +13,7 @@ T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
-
-
-_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+_cancel: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancel", default=())
 
 
 def listening(listener: Listener | None) -> AbstractContextManager[None]:
@@ -34,12 +32,12 @@ def listening(listener: Listener | None) -> AbstractContextManager[None]:
 
 def cancellable(cancel: threading.Event) -> AbstractContextManager[None]:
     """Once ``cancel`` is set, from any thread, the work inside this block raises `rsclass.Cancelled`."""
-    return job_value(_cancel, cancel)
+    return job_value(_cancel, (*_cancel.get(), cancel))
 
 
 def check_cancelled() -> None:
     """Raise if the caller has cancelled this job. Long steps call this between their tiles or passes."""
-    if (cancel := _cancel.get()) is not None and cancel.is_set():
+    if any(cancel.is_set() for cancel in _cancel.get()):
         raise Cancelled("The job was cancelled.")
 
 

@@ -14,14 +14,15 @@ from rsclass.base.wording import flag
 from rsclass.errors import InputError
 from rsclass.grid.placement import check_crs
 from rsclass.grid.projection import move_positions
-from rsclass.grid.tiles import Tiling, box_around
+from rsclass.grid.tiles import Tiling
 from rsclass.io.gdal import gdal_settings
 from rsclass.labels.cap import Candidates, Draw, random_keys, sample_weights
-from rsclass.labels.classes import ClassDescription, read_legend
+from rsclass.labels.classes import read_legend
 from rsclass.labels.dropped import LabelCounts, class_notes, drop_notes
 from rsclass.labels.groups import SamplePositions, sample_groups
 from rsclass.labels.on_grid import LabelledPixels, LabelsOnGrid, labelled_pixels, place
 from rsclass.labels.options import ExtractOptions, SceneEntry, scene_labels
+from rsclass.labels.pixel_reader import PixelReader
 from rsclass.labels.read import Labels
 from rsclass.labels.samples import Samples, sample_outlines
 from rsclass.labels.several_files import in_one_legend, merge_features, open_files
@@ -38,9 +39,14 @@ def extract_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractO
         log.warning("%s", note)
     if fault := training_fault(samples):
         raise InputError(fault)
+    return with_scene_pixels(samples, options.threads)
+
+
+def with_scene_pixels(samples: Samples, threads: int | None) -> Samples:
+    """``samples``, and some pixels from all over each of their scenes."""
     with gdal_settings():
         numbers = np.unique(samples.scene).tolist()
-        return replace(samples, scene_pixels={n: _scene_pixels(samples, n, options.threads) for n in numbers})
+        return replace(samples, scene_pixels={n: _scene_pixels(samples, n, threads) for n in numbers})
 
 
 def _scene_pixels(samples: Samples, number: int, threads: int | None) -> np.ndarray:
@@ -69,14 +75,25 @@ def training_fault(samples: Samples) -> str | None:
 
 def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOptions) -> Samples:
     """``extract_scenes`` without its warnings, and however few classes there are."""
-    settings = [entry_options(entry, options) for entry in entries]
     with gdal_settings(), ExitStack() as stack:
-        files, notes = _open_files(scene_labels(entries, labels), settings, read_legend(options.legend))
+        files, notes = open_label_files(entries, labels, options)
+        scenes = [stack.enter_context(scene) for scene in open_scenes(entries, options)]
+        return survey_files(scenes, files, options, notes, PixelReader())
+
+
+def survey_files(
+    scenes: Sequence[Scene],
+    files: list[list[Labels]],
+    options: ExtractOptions,
+    notes: Sequence[str],
+    reader: PixelReader,
+) -> Samples:
+    """The samples of open ``scenes``. ``files`` and ``notes`` are from `open_label_files`."""
+    with ExitStack() as stack:
         for file in chain(*files):
             if file.raster:
                 stack.enter_context(file.raster)
-        scenes = [stack.enter_context(scene) for scene in open_scenes(entries, options)]
-        samples = collect_samples(scenes, _place_files(files, scenes, options), options, notes)
+        samples = collect_samples(scenes, _place_files(files, scenes, options), options, notes, reader)
     fields = dict.fromkeys((file.name, file.field) for file in chain(*files) if file.field)
     return replace(samples, label_fields=tuple(fields))
 
@@ -95,10 +112,12 @@ def open_scenes(entries: Sequence[SceneEntry], options: ExtractOptions) -> list[
     return [first, *(scene.matched(first.info) for scene in rest)]
 
 
-def _open_files(
-    sources: list[tuple[Any, ...]], settings: list[ExtractOptions], listed: list[ClassDescription]
+def open_label_files(
+    entries: Sequence[SceneEntry], labels: Any, options: ExtractOptions
 ) -> tuple[list[list[Labels]], list[str]]:
     """Each scene's labels in one legend, and notes on it. Scenes that share their files get the same list."""
+    sources, listed = scene_labels(entries, labels), read_legend(options.legend)
+    settings = [entry_options(entry, options) for entry in entries]
     if not all(sources):
         raise InputError("'labels' is required: a file of training polygons or points, or a label raster.")
     keys = [(*map(id, files), own.field, own.layer) for files, own in zip(sources, settings, strict=True)]
@@ -145,6 +164,7 @@ def collect_samples(
     labels: Sequence[Sequence[LabelsOnGrid]],
     options: ExtractOptions,
     notes: Sequence[str],
+    reader: PixelReader,
 ) -> Samples:
     """The samples of ``scenes``, each under its ``labels``, which share one legend.
 
@@ -157,7 +177,7 @@ def collect_samples(
         raise InputError(
             f"{flag('max_samples')} is less than the number of classes, {len(legend)}. Raise it."
         )
-    values, weight, located, counters = _draw_samples(scenes, labels, scene_of, options)
+    values, weight, located, counters = _draw_samples(scenes, labels, scene_of, options, reader)
     group, patch, group_notes = sample_groups(
         placements, located, values, all(counter.covered for counter in counters)
     )
@@ -194,6 +214,7 @@ def _draw_samples(
     labels: Sequence[Sequence[LabelsOnGrid]],
     scene_of: np.ndarray,
     options: ExtractOptions,
+    reader: PixelReader,
 ) -> tuple[np.ndarray, np.ndarray, SamplePositions, list[LabelCounts]]:
     """The band values, weights and places of the pixels within the cap, and each placement's counts.
 
@@ -206,7 +227,15 @@ def _draw_samples(
     sizes = np.zeros(len(classes), np.int64)
     counters = [
         _read_labelled_pixels(
-            scenes[scene], number, placed, labels[scene], int(first_units[number]), draw, sizes, options
+            scenes[scene],
+            number,
+            placed,
+            labels[scene],
+            int(first_units[number]),
+            draw,
+            sizes,
+            options,
+            reader,
         )
         for number, (scene, placed) in enumerate(zip(scene_of, placements, strict=True))
     ]
@@ -236,6 +265,7 @@ def _read_labelled_pixels(
     draw: Draw,
     sizes: np.ndarray,
     options: ExtractOptions,
+    reader: PixelReader,
 ) -> LabelCounts:
     """Offer one scene's labelled pixels to ``draw``, and count each unit's in ``sizes``.
 
@@ -245,18 +275,15 @@ def _read_labelled_pixels(
     def read(pixels: LabelledPixels) -> tuple[LabelledPixels, np.ndarray, Candidates | None]:
         if not len(pixels.rows):
             return pixels, np.empty(0, bool), None
-        box = box_around(pixels.rows, pixels.cols)
-        values, valid = scene.read(box)
-        where = (pixels.rows - box.row) * box.width + (pixels.cols - box.col)
-        valid = valid.ravel()[where]
+        values, where, valid = reader.values(scene, pixels)
         row, col, unit = pixels.rows[valid], pixels.cols[valid], pixels.parts[valid] + first_unit
         key = random_keys(row * scene.grid.width + col, number, options.seed)
         kept = draw.contenders(unit, key)
-        picked = values.reshape(len(values), -1)[:, where[valid][kept]].T
+        picked = values[:, where[valid][kept]].T
         scenes = np.full(len(kept), number)
         return pixels, valid, Candidates(scenes, row[kept], col[kept], unit[kept], key[kept], picked)
 
-    counter, tiles = LabelCounts(placed), labelled_pixels(placed, _tiling(scene), together)
+    counter, tiles = LabelCounts(placed), labelled_pixels(placed, _tiling(scene), together, reader.pixels)
     for pixels, valid, contenders in thread_map(read, tiles, options.threads):
         counter.add(pixels, valid)
         np.add.at(sizes, pixels.parts[valid] + first_unit, 1)

@@ -1,7 +1,7 @@
 """Vector and raster labels, laid on a grid: which pixels each one labels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import geopandas as gpd
@@ -53,10 +53,14 @@ class FeaturesOnGrid:
         """The indices of the tiles that parts reach."""
         return self._rasteriser.tiles(tiling)
 
+    def near(self, tile: Tile) -> np.ndarray:
+        """The parts that may reach ``tile``, in the order in which they are burnt."""
+        parts = self._rasteriser.near(tile)
+        return parts[np.argsort(self._rank[parts])]
+
     def burn(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's part, ``UNLABELLED`` or ``CONTESTED``; and the parts that share pixels."""
-        parts = self._rasteriser.near(tile)
-        parts = parts[np.argsort(self._rank[parts])]
+        parts = self.near(tile)
         # The last shape burnt wins, so the two orders give each pixel's highest class and its lowest.
         last = self._rasteriser.burn(tile, parts)
         first = self._rasteriser.burn(tile, parts[::-1]) if len(parts) > 1 else last
@@ -183,8 +187,24 @@ def place(labels: Labels, grid: Grid, all_touched: bool = False, buffer: float =
     return FeaturesOnGrid(labels, grid, all_touched, buffer)
 
 
+def tile_pixels(placed: LabelsOnGrid, tile: Tile, together: Sequence[LabelsOnGrid]) -> LabelledPixels:
+    """`labelled_pixels` for one tile."""
+    owners, shared = placed.burn(tile)
+    if len(together) > 1:
+        shared = np.union1d(shared, _remove_shared_pixels(owners, placed, together, tile))
+    where = np.flatnonzero(owners >= 0)
+    rows, cols = np.divmod(where, tile.width)
+    parts, contested = owners.ravel()[where], int(np.count_nonzero(owners == CONTESTED))
+    return LabelledPixels(
+        tile, rows + tile.row, cols + tile.col, placed.classes[parts], parts, contested, shared
+    )
+
+
 def labelled_pixels(
-    placed: LabelsOnGrid, tiling: Tiling, together: Sequence[LabelsOnGrid] = ()
+    placed: LabelsOnGrid,
+    tiling: Tiling,
+    together: Sequence[LabelsOnGrid] = (),
+    find: Callable[[LabelsOnGrid, Tile, Sequence[LabelsOnGrid]], LabelledPixels] = tile_pixels,
 ) -> Iterator[LabelledPixels]:
     """Visit only the tiles that hold labels, in order. The pixels do not depend on ``tiling``.
 
@@ -193,18 +213,9 @@ def labelled_pixels(
     """
     indices = placed.tiles(tiling)
     for index in track(indices, "Reading labels", len(indices)):
-        tile = tiling[int(index)]
-        owners, shared = placed.burn(tile)
-        if len(together) > 1:
-            shared = np.union1d(shared, _remove_shared_pixels(owners, placed, together, tile))
-        where = np.flatnonzero(owners >= 0)
-        if len(where) or len(shared):
-            rows, cols = np.divmod(where, tile.width)
-            parts = owners.ravel()[where]
-            contested = int(np.count_nonzero(owners == CONTESTED))
-            yield LabelledPixels(
-                tile, rows + tile.row, cols + tile.col, placed.classes[parts], parts, contested, shared
-            )
+        pixels = find(placed, tiling[int(index)], together)
+        if len(pixels.rows) or len(pixels.shared):
+            yield pixels
 
 
 def _remove_shared_pixels(
