@@ -50,6 +50,8 @@ def flag(name: str, value: object = None) -> str:
     if not uses_flags():
         return f"{name}=" if value is None else f"{name}={value!r}"
     typed = f"--{name.replace('_', '-')}"
+    if value is False:
+        return f"--no-{typed[2:]}"
     return typed if value in (None, True) else f"{typed} {value}"
 
 

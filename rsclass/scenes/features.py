@@ -1,6 +1,7 @@
 """Features from bands: indices and neighbourhoods. A pixel's features do not depend on the tile it is in."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,7 @@ INDICES = {
     "ndbi": ("swir", "nir"),
     "nbr": ("nir", "swir2"),
 }
+_DATE_SUFFIX = r"_(\d{4}-\d\d-\d\d|date\d+)$"
 
 
 class Features(Protocol):
@@ -38,24 +40,30 @@ class Features(Protocol):
 
 
 class Index:
-    """A normalised difference of two bands, such as NDVI."""
+    """A normalised difference of two bands, such as NDVI: one feature, or one for each date."""
 
     margin = 0
 
     def __init__(self, name: str, bands: Sequence[str]) -> None:
         if name not in INDICES:
             raise InputError(f"There is no index '{name}'. Choose from {', '.join(INDICES)}.")
-        if not set(INDICES[name]) <= set(bands):
+        a, b = INDICES[name]
+        dates = [found[0] for band in bands if (found := re.search(_DATE_SUFFIX, band))]
+        complete = [end for end in dict.fromkeys(["", *dates]) if a + end in bands and b + end in bands]
+        if not complete:
             raise InputError(
-                f"{name} needs bands named {' and '.join(INDICES[name])}, but the scene has "
+                f"{name} needs bands named {a} and {b}, but the scene has "
                 f"{', '.join(bands[:12])}. Name them with {flag('band_names')}."
             )
-        self.names, self._bands = [name], [bands.index(band) for band in INDICES[name]]
+        suffixes = [""] if "" in complete else complete
+        self.names = [name + end for end in suffixes]
+        self._pairs = [[bands.index(a + end), bands.index(b + end)] for end in suffixes]
 
     def compute(self, values: np.ndarray, valid: np.ndarray, out: np.ndarray) -> None:
-        a, b = (values[band] for band in self._bands)
-        with np.errstate(all="ignore"):
-            out[0] = np.nan_to_num((a - b) / (a + b), nan=0).clip(-1, 1)
+        for index, (first, second) in zip(out, self._pairs, strict=True):
+            a, b = values[first], values[second]
+            with np.errstate(all="ignore"):
+                index[:] = np.nan_to_num((a - b) / (a + b), nan=0).clip(-1, 1)
 
 
 class WindowMeans:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from rsclass.scenes.dates import Date
+
 
 @dataclass(frozen=True)
 class SceneInfo:
@@ -26,3 +28,6 @@ class SceneInfo:
     # Of the scene and each stack: the codes or names of all its bands, and its sensor or an empty text.
     layouts: tuple[tuple[tuple[str, ...], str], ...] = ()
     averaged: bool = False  # whether a finer stack gives its mean, rather than the pixel under each centre
+    keep_clouds: bool | None = None  # None for format 1, whose models map cloud like any other pixel
+    dates: tuple[Date, ...] = ()
+    stacked_bands: tuple[str, ...] = ()  # with dates: ``bands`` named by place, such as red and red_stack1

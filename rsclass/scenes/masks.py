@@ -1,7 +1,7 @@
 """Areas of interest and masks, from rasters or polygons."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rsclass.base.log import log
+from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
 from rsclass.grid.align import Alignment, Shape
 from rsclass.grid.grid import Grid
 from rsclass.grid.ground import M2_PER_HA, is_located, pixel_areas
 from rsclass.grid.tiles import Tile, Tiling, box_around
 from rsclass.io.gdal import Raster, display_name, is_dataset
-from rsclass.scenes.bands import read_bands
+from rsclass.scenes.bands import Band, read_bands, sample_patches
+from rsclass.scenes.dates import Date, day_in_name, day_of
+from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products.discovery import RASTERS
+from rsclass.scenes.products.product import Product
+from rsclass.scenes.quality import QA_PIXEL, QualityBand, kind_in_file_name, kind_of_band, looks_like_qa_pixel
 from rsclass.scenes.reading import Reader
 
 if TYPE_CHECKING:
@@ -108,11 +113,13 @@ class PolygonRegion:
 
 
 Region = RasterRegion | PolygonRegion
+Mask = Region | QualityBand
 
 
 def open_aoi(source: Any, grid: Grid, scene_name: str) -> tuple[Region, Tile]:
     """An area of interest, and the part of ``grid`` to crop to."""
-    region = _open_region(source, grid, measure=True)
+    bands = _raster_bands(source)
+    region = _raster_region(bands, grid) if bands else _polygons(source, grid, measure=True)
     if (crop := region.extent()) is None:
         raise InputError(
             f"The area of interest {display_name(source)} does not overlap {scene_name}, which covers "
@@ -126,9 +133,46 @@ def open_aoi(source: Any, grid: Grid, scene_name: str) -> tuple[Region, Tile]:
     return region, crop
 
 
-def open_mask(source: Any, grid: Grid, crop: Tile) -> Region:
+def open_masks(
+    options: SceneOptions, products: Sequence[Product], dates: Sequence[Date], crop: Tile
+) -> tuple[tuple[Mask, ...], tuple[tuple[Mask, ...], ...]]:
+    """The masks of the whole scene, and those of each product alone."""
+    grid, shared = products[0].grid, []
+    own: list[list[Mask]] = [[] for _ in products]
+    numbers = [each.product for each in dates] or [0]
+    by_day = {day: number for number in numbers if (day := day_of(products[number]))}
+
+    def named_date(source: Any) -> int | None:
+        day = day_in_name(Path(display_name(source)).name)
+        return by_day.get(day) if day else None
+
+    for source in options.mask:
+        mask, number = open_mask(source, grid, crop), named_date(source)
+        # A quality band tells of its own day alone.
+        (own[number] if number is not None and isinstance(mask, QualityBand) else shared).append(mask)
+    named = [number for source in options.date_mask if (number := named_date(source)) is not None]
+    if len(named) < len(options.date_mask) != len(numbers):
+        raise InputError(
+            f"It is unclear which of the scene's dates ({listing(products[n].name for n in numbers)}) each "
+            f"{flag('date_mask')} belongs to. Put the day in its name, or give one for each date in order, "
+            "with the word none for a date that needs no mask."
+        )
+    in_order = len(named) < len(options.date_mask)
+    for source, number in zip(options.date_mask, numbers if in_order else named, strict=False):
+        # A config turns the word into a path.
+        if source is not None and Path(display_name(source)).name != "none":
+            own[number].append(open_mask(source, grid, crop))
+    return tuple(shared), tuple(map(tuple, own))
+
+
+def open_mask(source: Any, grid: Grid, crop: Tile) -> Mask:
     """A mask. One that removes nothing from ``crop`` is named, since a clear sky and a mistake look alike."""
-    region = _open_region(source, grid, measure=False)
+    bands = _raster_bands(source)
+    if bands and (quality := _as_quality(bands, grid)):
+        if quality.reader.alignment.footprint() is None:
+            log.warning("The mask %s removes nothing: it lies off the scene.", display_name(source))
+        return quality
+    region = _raster_region(bands, grid) if bands else _polygons(source, grid, measure=False)
     if not any(region.covers(tile, tile.shape).any() for tile in region.tiles(crop)):
         reason = "it covers no pixel of the scene. If it should, check its place and its CRS"
         if isinstance(region, RasterRegion) and any(region.tiles(crop)):
@@ -141,15 +185,41 @@ def open_mask(source: Any, grid: Grid, crop: Tile) -> Region:
     return region
 
 
-def _open_region(source: Any, grid: Grid, measure: bool) -> Region:
-    """Polygons or a raster, placed on ``grid``. A region that misses the grid covers nothing."""
+def _raster_bands(source: Any) -> list[Band]:
+    """The bands of a raster, or none for polygons."""
     # Asking the vector reader costs an import of geopandas, which a raster mask should not.
     if not is_dataset(source) and Path(display_name(source)).suffix.lower() not in RASTERS:
         from rsclass.io.vectors import is_raster
 
         if not is_raster(source):
-            return _polygons(source, grid, measure)
-    bands = read_bands(Raster(source))
+            return []
+    return read_bands(Raster(source))
+
+
+def _as_quality(bands: list[Band], grid: Grid) -> QualityBand | None:
+    """The raster as a quality band, if it is one. A plain mask may be named after the band that made it."""
+    file = bands[0].file
+    kind = kind_in_file_name(Path(file.raster.name).name, len(bands))
+    if kind and len(kind.rules) > 1:
+        return QualityBand.on(grid, kind, bands)
+    described = [band for band in bands if kind_of_band(band.name)]
+    if len(bands) > 1 and not described:
+        return None
+    band = (described or bands)[0]
+    kind = kind_of_band(band.name) or kind
+    if not kind and band.dtype.endswith("int8"):
+        return None
+    with file.raster.borrowed() as dataset:
+        numbers = sample_patches(dataset, band.index)
+        if kind:  # the patches may all lie in fill
+            shape = [min(side, _SURVEY_SIDE) for side in dataset.shape]
+            numbers = np.append(numbers, dataset.read(band.index, out_shape=shape))
+    kind = kind or (QA_PIXEL if looks_like_qa_pixel(numbers) else None)
+    codes = numbers[np.isfinite(numbers) & ~np.isin(numbers, (0, 1, 255, *band.nodata))]
+    return QualityBand.on(grid, kind, [band]) if kind and (len(codes) or len(bands) > 1) else None
+
+
+def _raster_region(bands: list[Band], grid: Grid) -> RasterRegion:
     file = bands[0].file
     if len(bands) > 1:
         raise InputError(

@@ -52,7 +52,16 @@ class SceneOptions(Options):
     scene_crs: str | None = option(None, "The CRS of a scene that states none, such as EPSG:32643.")
     aoi: Source = option(None, "Keep, and crop to, these polygons or this raster's non-zero pixels.")
     mask: Sources = option((), "Remove these polygons or this raster's non-zero pixels. Repeatable.")
-    stack: Sources = option((), "Add this file's or folder's bands, aligned to the scene. Repeatable.")
+    date_mask: Sources = option(
+        (),
+        "A mask for the date in its name. Or give one for each date in order, or the word none.",
+    )
+    keep_clouds: bool = option(
+        False,
+        "Keep the cloud and shadow that the product's quality band flags.",
+        cli={"flags": ["--keep-clouds/--no-keep-clouds"]},
+    )
+    stack: Sources = option((), "Add this file's or folder's bands, such as another date's. Repeatable.")
     calibrate: bool = option(False, "Turn digital numbers into top-of-atmosphere reflectance.")
     esun: Annotated[tuple[Annotated[float, Field(ge=10, le=3000)], ...], Split] = option(
         (), "To calibrate: each reflective band's solar irradiance, in W/m2/um.", cli={"metavar": "LIST"}

@@ -1,10 +1,10 @@
 """A scene: bands on one grid, read tile by tile."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -13,20 +13,23 @@ from rsclass.base.log import log
 from rsclass.base.wording import flag
 from rsclass.errors import InputError
 from rsclass.grid.align import Alignment, Shape
-from rsclass.grid.grid import Grid, parse_crs
+from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile
 from rsclass.io.gdal import gdal_settings
-from rsclass.scenes import fill
-from rsclass.scenes.band_matching import Pick, every_band, layouts, match_bands, pick_bands
+from rsclass.scenes.assembly import Assembly
+from rsclass.scenes.band_matching import match_bands
 from rsclass.scenes.band_names import counts_only
-from rsclass.scenes.bands import Band, File, check_band_count
-from rsclass.scenes.fill import WhiteFill
+from rsclass.scenes.bands import File, check_band_count
+from rsclass.scenes.clouds import describe_clouds, has_quality, open_quality
+from rsclass.scenes.dates import Date, counterparts, dates_among, find_dates
 from rsclass.scenes.info import SceneInfo
-from rsclass.scenes.masks import Region, open_aoi, open_mask
+from rsclass.scenes.masks import Mask, Region, open_aoi, open_masks
 from rsclass.scenes.options import SceneOptions
+from rsclass.scenes.picks import Pick, choose_bands, dated_names, every_band, layouts, renumbered
 from rsclass.scenes.products import calibration
-from rsclass.scenes.products.product import Product, open_product
-from rsclass.scenes.reading import BandStack, MeanReader, Reader
+from rsclass.scenes.products.product import Product
+from rsclass.scenes.quality import QualityBand
+from rsclass.scenes.stacks import align_products, open_products
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,15 +40,20 @@ class Scene:
     ----------
     grid
         The grid of the finest band, cropped to the area of interest.
+    dates
+        The scene and the stacks that have its bands, or none if there is no such stack.
     """
 
     grid: Grid
+    dates: tuple[Date, ...]
     _origin: tuple[int, int]  # of the crop
     _products: tuple[Product, ...]  # the scene's own, then the stacks
     _picks: list[Pick]
     _alignments: dict[File, Alignment]
     _aoi: Region | None
-    _masks: tuple[Region, ...]
+    _masks: tuple[Mask, ...]
+    _date_masks: tuple[tuple[Mask, ...], ...]  # this and the next: of each product
+    _quality: tuple[tuple[QualityBand, ...], ...]
     _options: SceneOptions
     _averaged: bool = True
 
@@ -57,13 +65,14 @@ class Scene:
         given = self._options.band_names
         named = not all(map(counts_only, given)) if given else own.named
         day = own.header.day.isoformat() if own.header.day else None
+        day = ", ".join(sorted(each.label for each in self.dates if each.day)) or day
         sensor = own.sensor.name if own.sensor else None
         esun = self._options.esun if own.units in calibration.REFLECTANCE else ()
         platforms = tuple(product.header.platform for product in self._products)
         nodata = self._options.nodata
         return SceneInfo(
             own.name,
-            names,
+            dated_names(self._picks, self.dates) if len(given) <= len(own.bands) else names,
             named,
             sensor,
             day,
@@ -77,19 +86,22 @@ class Scene:
             renamed=tuple(zip(self._own_names, given, strict=False)),
             averaged=self._averaged,
             layouts=layouts(self._products, given),
+            keep_clouds=self._options.keep_clouds,
+            dates=self.dates,
+            stacked_bands=names if self.dates else (),
         )
 
-    @cached_property
+    @property
     def dtype(self) -> np.dtype:
         """The type of the values that are read: float32 unless that would lose digits."""
-        return np.result_type(np.float32, *{band.dtype for band in self._bands})
+        return self._assembly.dtype
 
     @property
     def block_shape(self) -> tuple[int, int]:
         """The blocks that most bands are stored in. Strips are as wide as the scene."""
         shapes = [
             (rows, self.grid.width if cols >= band.file.grid.width else cols)
-            for band in self._bands
+            for band in self._assembly.bands
             for rows, cols in [band.file.block_shape]
         ]
         return Counter(shapes).most_common(1)[0][0]
@@ -97,19 +109,19 @@ class Scene:
     @property
     def nodata(self) -> tuple[tuple[float, ...], ...]:
         """For each band, the stored values that mark a missing pixel."""
-        return tuple(tuple(dict.fromkeys(band.nodata)) for band in self._bands)
+        return tuple(tuple(dict.fromkeys(band.nodata)) for band in self._assembly.bands)
 
     @property
     def remote(self) -> bool:
         """Whether any band is read over a network."""
-        return any(band.file.raster.remote for band in self._bands)
+        return any(band.file.raster.remote for band in self._assembly.bands)
 
     @property
     def files(self) -> tuple[str, ...]:
         """Every file of the scene, headers, stacks and masks included. URLs are without credentials."""
         paths = [path for file in self._alignments for path in file.paths]
         paths += [product.header.path for product in self._products if product.header.path]
-        paths += [path for region in (self._aoi, *self._masks) if region for path in region.files]
+        paths += [path for region in self._regions for path in region.files]
         return tuple(dict.fromkeys(paths))
 
     def read(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
@@ -120,15 +132,27 @@ class Scene:
         values : ndarray of shape (band, row, col)
             Arbitrary where not valid.
         valid : ndarray of shape (row, col)
-            Where every band has data, inside the area of interest and outside the masks.
+            Where every band has data, inside the area of interest and outside the masks and clouds.
+            Of several dates, one is enough.
         """
-        return self._read(tile, tile.shape)
+        return self._assembly.read(*self._wanted(tile, tile.shape))
+
+    def read_dates(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        """Like `read`, with a first axis for the dates, and with no gap filled."""
+        return self._assembly.read_dates(*self._wanted(tile, tile.shape))
+
+    def describe_clouds(self, threads: int | None = None) -> str | None:
+        """How much the quality bands remove, or None if none is in use. It reads them whole."""
+        masks = [chain(*own) for own in zip(self._quality, self._date_masks, strict=True)]
+        masks[0] = chain(masks[0], self._masks)
+        crop = Tile(*self._origin, *self.grid.shape)
+        return describe_clouds(self._products, masks, bool(self.dates), crop, self._aoi, threads)
 
     def picture(self, longest: int) -> tuple[np.ndarray, np.ndarray]:
         """Like `read`, for the whole scene decimated to at most ``longest`` pixels a side."""
         zoom = min(longest / max(self.grid.shape), 1)
         height, width = (max(round(size * zoom), 1) for size in self.grid.shape)
-        return self._read(Tile(0, 0, *self.grid.shape), (height, width))
+        return self._assembly.read(*self._wanted(Tile(0, 0, *self.grid.shape), (height, width)))
 
     def matched(self, info: SceneInfo) -> "Scene":
         """This scene with the bands that ``info`` lists, in its order, and calibrated if it was.
@@ -144,17 +168,27 @@ class Scene:
         self._refuse_other("bit depth", scene.info.bits, info.bits)
         if scene.info.units in calibration.REFLECTANCE and info.bits:
             self._refuse_other("units", scene.info.units, f"{info.bits}-bit numbers")
-        scene = scene._renamed(info)
-        picks = match_bands(scene._picks, scene.info, info, bool(self._options.bands))
+        if info.keep_clouds is None and self._options.keep_clouds and any(map(has_quality, self._products)):
+            log.warning(
+                "Cloud in %s is mapped as land cover, as this model of rsclass 0.1.0 always did. To remove "
+                f"it, use {flag('keep_clouds', False)} or train again.",
+                self.info.name,
+            )
+        # Stacks are dates if they were in training, so a model of format 1 has none.
+        dates = dates_among(self._products, [each.product for each in info.dates])
+        options, expected = scene._with_names_of(info), replace(info, bands=info.stacked_bands or info.bands)
+        picks = choose_bands(scene._products, dates, options, expected.bands)
+        scene = replace(scene, dates=dates, _picks=picks, _options=options)
+        picks = renumbered(picks, counterparts(dates, info.dates))
+        picks = match_bands(picks, scene.info, expected, bool(options.bands))
         return replace(scene, _picks=picks, _averaged=info.averaged)
 
     def close(self) -> None:
         """Drop the file handles. They reopen on the next read."""
         for file in self._alignments:
             file.raster.close()
-        for region in (self._aoi, *self._masks):
-            if region:
-                region.close()
+        for region in self._regions:
+            region.close()
 
     def __enter__(self) -> Self:
         return self
@@ -169,14 +203,13 @@ class Scene:
     def _own_names(self) -> list[str]:
         return [pick.name for pick in every_band(self._products, ())]
 
-    def _renamed(self, info: SceneInfo) -> "Scene":
-        """With the --band-names of training, if the bands are called as the training scene's were."""
+    def _with_names_of(self, info: SceneInfo) -> SceneOptions:
+        """The options, with the --band-names of training if the bands are called as they were there."""
         before, after = [name for name, _ in info.renamed], tuple(name for _, name in info.renamed)
         same = before in (self._own_names, self._own_names[: len(self._products[0].bands)])
         if not same or self._options.band_names or self._options.bands:
-            return self
-        options = self._options.model_copy(update={"band_names": after})
-        return replace(self, _picks=every_band(self._products, after), _options=options)
+            return self._options
+        return self._options.model_copy(update={"band_names": after})
 
     def _calibrated(self, info: SceneInfo) -> "Scene":
         """For a model of reflectance. Fractions in a file of no known product may be that already."""
@@ -203,59 +236,24 @@ class Scene:
             )
 
     @cached_property
-    def _bands(self) -> list[Band]:
-        return [self._products[pick.product].bands[pick.position] for pick in self._picks]
+    def _assembly(self) -> Assembly:
+        masks = [(*quality, *own) for quality, own in zip(self._quality, self._date_masks, strict=True)]
+        keep_zeros = self._options.keep_zeros
+        return Assembly(
+            self._products, self._picks, self.dates, self._alignments, masks, keep_zeros, self._averaged
+        )
 
-    def _readers(self) -> list[tuple[Reader, list[int]]]:
-        """Each read call, and the positions among the scene's bands that it fills."""
-        calls = defaultdict(list)
-        for position, band in enumerate(self._bands):
-            calls[band.file, band.dtype].append(position)
-        readers = []
-        for (file, _), positions in calls.items():
-            bands, alignment = tuple(self._bands[i] for i in positions), self._alignments[file]
-            reader = Reader(bands, alignment)
-            if self._averaged and alignment.is_finer and not file.holds_classes:
-                groups = fill.optical_groups([self._picks[i].name for i in positions])
-                groups = [group for group in groups if len(group) > 1]  # in a lone layer, 0 is a value
-                reader = MeanReader(bands, alignment, self._fill_finder(bands, groups, file.grid))
-            readers.append((reader, positions))
-        return readers
+    @property
+    def _regions(self) -> list[Mask]:
+        return [*filter(None, [self._aoi]), *self._masks, *chain(*self._quality, *self._date_masks)]
 
-    def _fill_groups(self) -> list[list[int]]:
-        """The sets of bands that all hold the same fill value where they have no data."""
-        groups = []
-        for number, product in enumerate(self._products):
-            used = [i for i, pick in enumerate(self._picks) if pick.product == number]
-            # A coarse band reaches a little past the edge of the fine ones.
-            fine = [i for i in used if self._alignments[self._bands[i].file].shift is not None]
-            # In a lone layer, such as heights or an index, 0 is a value.
-            lone = len(product.bands) == 1 and (number > 0 or product.bands[0].nodata)
-            if used and not lone:
-                used = fine if len(fine) > 1 else used
-                names = [self._picks[i].name for i in used]
-                groups += [[used[i] for i in group] for group in fill.optical_groups(names)]
-        return groups
-
-    def _fill_finder(
-        self, bands: Sequence[Band], groups: list[list[int]], grid: Grid
-    ) -> fill.FillFinder | None:
-        return None if self._options.keep_zeros else fill.FillFinder(bands, groups, WhiteFill.on(grid))
-
-    @cached_property
-    def _stack(self) -> BandStack:
-        finder = self._fill_finder(self._bands, self._fill_groups(), self._products[0].grid)
-        return BandStack(self._bands, self.dtype, self._readers(), finder)
-
-    def _read(self, tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    def _wanted(self, tile: Tile, shape: Shape) -> tuple[Tile, Shape, np.ndarray]:
+        """The tile on the uncropped grid, ``shape``, and the pixels that the area and the masks leave."""
         tile = Tile(tile.row + self._origin[0], tile.col + self._origin[1], *tile.shape)
-        valid = self._aoi.covers(tile, shape) if self._aoi else np.ones(shape, bool)
+        wanted = self._aoi.covers(tile, shape) if self._aoi else np.ones(shape, bool)
         for mask in self._masks:
-            valid &= ~mask.covers(tile, shape)
-        if not valid.any():
-            return np.zeros((len(self._bands), *shape), self.dtype), valid
-        values, found = self._stack.read(tile, shape)
-        return values, valid & found
+            wanted &= ~mask.covers(tile, shape)
+        return tile, shape, wanted
 
 
 def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
@@ -270,18 +268,30 @@ def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
     """
     options = options or SceneOptions.model_construct()
     with gdal_settings():
-        products = _open_products(source, options)
-        own, grid = products[0], products[0].grid
-        picks = pick_bands(every_band(products, options.band_names), options.bands, own.name)
+        products = open_products(source, options)
+        own, grid, dates = products[0], products[0].grid, find_dates(products)
+        picks = choose_bands(products, dates, options)
         check_band_count(len(picks), own.name)
-        alignments = _align(products, grid)
+        alignments = align_products(products, grid, dates)
         aoi, crop = None, Tile(0, 0, *grid.shape)
         if options.aoi is not None:
             aoi, crop = open_aoi(options.aoi, grid, own.name)
-        masks = tuple(open_mask(mask, grid, crop) for mask in options.mask)
-    # The scene may be sent to other processes, so it keeps no more of the job's options than it needs.
-    kept = options.only(SceneOptions, aoi=None, mask=(), stack=())
-    scene = Scene(grid.cropped(crop), (crop.row, crop.col), products, picks, alignments, aoi, masks, kept)
+        masks, date_masks = open_masks(options, products, dates, crop)
+        quality = tuple(() if options.keep_clouds else open_quality(product, grid) for product in products)
+    scene = Scene(
+        grid=grid.cropped(crop),
+        dates=dates,
+        _origin=(crop.row, crop.col),
+        _products=products,
+        _picks=picks,
+        _alignments=alignments,
+        _aoi=aoi,
+        _masks=masks,
+        _date_masks=date_masks,
+        _quality=quality,
+        # The scene may be sent to other processes, so it keeps no more of the job's options than it needs.
+        _options=options.only(SceneOptions, aoi=None, mask=(), date_mask=(), stack=()),
+    )
     log.debug("Opened %r: %s", scene, ", ".join(scene.info.bands))
     return scene
 
@@ -289,49 +299,7 @@ def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
 def remembered_options(options: SceneOptions, info: SceneInfo) -> SceneOptions:
     """``options``, and where they say nothing, those that the training scene was read with."""
     remembered = {"nodata": info.nodata, "keep_zeros": info.keep_zeros, "alpha": info.alpha}
+    remembered["keep_clouds"] = info.keep_clouds is not False
     return options.model_copy(
         update={k: v for k, v in remembered.items() if k not in options.model_fields_set}
     )
-
-
-def _open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
-    crs = parse_crs(options.scene_crs) if options.scene_crs else None
-    own, *stacks = (open_product(item, options.alpha, crs) for item in (source, *options.stack))
-    if crs and own.grid.crs != crs:
-        raise InputError(
-            f"{own.name} already has a CRS: it covers {own.grid.describe()}. Omit {flag('scene_crs')}."
-        )
-    if crs and own.grid.transform.is_identity:
-        raise InputError(
-            f"{own.name} has no position or pixel size, so a CRS cannot place it. Georeference it."
-        )
-    if options.nodata is not None:
-        bands = tuple(replace(band, nodata=(*band.nodata, options.nodata)) for band in own.bands)
-        own = replace(own, bands=bands)
-    if not options.keep_zeros:
-        stacks = [
-            replace(stack, bands=(fill.with_voids(stack.bands[0]),)) if len(stack.bands) == 1 else stack
-            for stack in stacks
-        ]
-    products = tuple(calibration.as_delivered(product) for product in (own, *stacks))
-    return calibration.calibrated(products, options) if options.calibrate else products
-
-
-def _align(products: Sequence[Product], grid: Grid) -> dict[File, Alignment]:
-    alignments = {}
-    for number, product in enumerate(products):
-        for file in dict.fromkeys(band.file for band in product.bands):
-            alignments[file] = Alignment.between(grid, file.grid, file.raster.name)
-            shared = alignments[file].footprint()
-            share = shared.height * shared.width / (grid.height * grid.width) if shared else 0
-            if share == 0 or (number == 0 and share < 0.5):
-                remedy = "Check its place and its CRS" if number else "Give the band files of one scene"
-                raise InputError(
-                    f"{file.raster.name} does not overlap {'most of ' if share else ''}the scene: it covers "
-                    f"{file.grid.describe()}, and the scene {grid.describe()}. {remedy}."
-                )
-            if share < 0.95 and file is product.bands[0].file:
-                log.warning(
-                    "%s covers about %.0f%% of the scene. The rest is nodata.", product.name, 100 * share
-                )
-    return alignments

@@ -103,7 +103,7 @@ def fast_format(folder):
 
 
 def landsat8(folder, scene="LC08_L1TP_190028_20200705_20200913_02_T1"):
-    bands = {"B2": 7000, "B4": 8000, "B5": 9000, "B8": 1, "B10": 20000, "QA_PIXEL": 1, "SZA": 1}
+    bands = {"B2": 7000, "B4": 8000, "B5": 9000, "B8": 1, "B10": 20000, "QA_PIXEL": 21824, "SZA": 1}
     band_files(folder, {f"{scene}_{band}.TIF": v for band, v in bands.items()})
     (folder / f"{scene}_MTL.txt").write_text(LANDSAT_HEADER)
     return folder
@@ -112,7 +112,7 @@ def landsat8(folder, scene="LC08_L1TP_190028_20200705_20200913_02_T1"):
 def sentinel2(folder, header=SENTINEL2_HEADER):
     files = {
         "10m": {"B02": 1200, "B08": 1800, "TCI": 1},
-        "20m": {"B02": 1, "B8A": 1850, "B11": 2100, "SCL": 1},
+        "20m": {"B02": 1, "B8A": 1850, "B11": 2100, "SCL": 4},
         "60m": {"B02": 1, "B8A": 1, "B09": 1900},
     }
     for size, bands in files.items():

@@ -48,7 +48,7 @@ def test_the_refusal_suggests_the_bands_and_the_wrong_ones_stay_refused(export):
 
 def test_codes_match_where_the_layouts_or_the_sensors_agree(export):
     trained = scene_of(export(OLI), bands="SR_B5,SR_B4").info
-    for other in (export(OLI[::-1]), export(OLI, extra=["QA_PIXEL"]), export(OLI[1:], extra=["ST_B10"])):
+    for other in (export(OLI[::-1]), export(OLI, extra=["QA_RADSAT"]), export(OLI[1:], extra=["ST_B10"])):
         assert corner(scene_of(other).matched(trained)) == [5, 4]
 
 

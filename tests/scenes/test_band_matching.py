@@ -124,7 +124,7 @@ def test_stacked_names_do_not_depend_on_the_files(tmp_path, stack):
         scene_of(liss3(tmp_path / f"{tile}-may"), stack=[liss3(tmp_path / f"{tile}-oct"), stack([5], [tile])])
         for tile in ("dem_N45", "dem_N46")
     )
-    assert here.info.bands[4:] == ("green_stack1", "red_stack1", "nir_stack1", "swir_stack1", "band1_stack2")
+    assert here.info.bands[4:] == ("green_date2", "red_date2", "nir_date2", "swir_date2", "band1_stack2")
     assert corner(there.matched(here.info)) == corner(here)
     with pytest.raises(InputError, match="stack="):
         scene_of(tmp_path / "dem_N45-may").matched(here.info)

@@ -120,7 +120,7 @@ def test_a_value_among_the_others_of_its_layer_is_no_void(tmp_path, layer):
     "names",
     [
         ["B2", "B3", "B4", "B8", "elevation", "slope", "VV"],
-        ["SR_B2", "SR_B3", "SR_B4", "SR_B5", "ST_B10", "QA_PIXEL", "NDVI"],
+        ["SR_B2", "SR_B3", "SR_B4", "SR_B5", "ST_B10", "QA_RADSAT", "NDVI"],
         ["blue", "green", "red", "nir", "dem", "slope", "aspect"],
         ["B2", "B3", "B4", "B8", "B2_1", "B3_1", "B4_1"],
         ["0_B2", "0_B3", "0_B4", "0_B8", "1_B2", "1_B3", "1_B4"],

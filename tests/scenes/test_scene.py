@@ -71,7 +71,7 @@ def test_zero_in_every_band_is_fill(tmp_path):
     path = write_raster(tmp_path / "a.tif", values)
     heights = write_raster(tmp_path / "dem.tif", np.resize(np.int16([5, 0]), (60, 90)))
     assert missing(scene_of(path)) == missing(scene_of(path, stack=heights)) == [[0, 0]]
-    assert missing(scene_of(write_raster(tmp_path / "b.tif", VALUES), stack=path)) == [[0, 0]]
+    assert missing(scene_of(write_raster(tmp_path / "b.tif", VALUES[:3]), stack=path)) == [[0, 0]]
     assert missing(scene_of(path, keep_zeros=True, nodata=9999)) == [[0, 2]]
 
 

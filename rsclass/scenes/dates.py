@@ -1,0 +1,154 @@
+"""Stacks that show the scene's own bands on other dates, and how a date's gaps are filled."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+
+from rsclass.base.jit import compiled
+from rsclass.scenes.bands import Band, sample_patches
+from rsclass.scenes.products.product import Product
+from rsclass.scenes.quality import holds_flags
+
+_DAYS = {
+    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)": "%Y%m%d",
+    r"(?:(?<!\d)|(?<=L[CETO]\d{7}))((?:19|20)\d\d)(\d{3})(?=T\d{6}|[A-Z]{3}\d\d)": "%Y%j",  # HLS, old Landsat
+}
+
+
+@dataclass(frozen=True)
+class Date:
+    """One of a scene's dates. ``product`` is 0 for the scene and counts the stacks.
+
+    ``label`` ends the names of its bands: the day, or date1, date2... unless each date has a day of its own.
+    """
+
+    product: int
+    label: str
+
+    @property
+    def day(self) -> date | None:
+        return day_in_name(self.label)
+
+
+def day_in_name(name: str) -> date | None:
+    """The first day in a name, which in a product id is the day of acquisition."""
+    for pattern, layout in _DAYS.items():
+        for found in re.finditer(pattern, name):
+            with suppress(ValueError):
+                return datetime.strptime("".join(found.groups()), layout).date()
+    return None
+
+
+def day_of(product: Product) -> date | None:
+    """Going by the header, or by the name of the product, of its first file or of that file's folder."""
+    path = Path(product.bands[0].file.raster.name)
+    days = map(day_in_name, (product.name, path.name, path.parent.name))
+    return product.header.day or next(filter(None, days), None)
+
+
+def measured_bands(product: Product) -> dict[str, Band]:
+    return {band.name: band for band in product.bands if not holds_flags(band.name)}
+
+
+def dates_among(products: Sequence[Product], numbers: Iterable[int]) -> tuple[Date, ...]:
+    """The scene and those of the stacks ``numbers`` that have its bands and units. None if it is alone."""
+    kinds = [(measured_bands(product).keys(), product.units, product.bits) for product in products]
+    found = [0, *(n for n in numbers if 0 < n < len(products) and kinds[n] == kinds[0])]
+    days = [day_of(products[number]) for number in found]
+    known = len(set(days) - {None}) == len(days)
+    labels = [str(day) if known else f"date{count}" for count, day in enumerate(days, 1)]
+    return tuple(map(Date, found, labels)) if len(found) > 1 else ()
+
+
+def find_dates(products: Sequence[Product]) -> tuple[Date, ...]:
+    """The dates of a scene. A stack may have as many unnamed bands as the scene by chance."""
+    stacks = [each.product for each in dates_among(products, range(len(products)))[1:]]
+    return dates_among(products, [n for n in stacks if _seems_a_date(products[0], products[n])])
+
+
+def _seems_a_date(own: Product, stack: Product) -> bool:
+    """It takes two of three signs: names or days, the same type of numbers, and the same range of values."""
+    has_days = day_of(own) is not None and day_of(stack) not in (None, day_of(own))
+    first, second = measured_bands(own), measured_bands(stack)
+    if len(first) < 2 and not has_days:
+        return False
+    labelled = has_days or (own.named and stack.named)
+    same_type = all(first[name].dtype == second[name].dtype for name in first)
+    if labelled == same_type:
+        return labelled
+    ranges = ((_value_range(first[name]), _value_range(second[name])) for name in list(first)[:10])
+    return all(a[0] <= b[1] and b[0] <= a[1] for a, b in ranges)
+
+
+def _value_range(band: Band) -> tuple[float, float]:
+    """Of a few patches, and twice as wide, since seasons differ. Without data, any value fits."""
+    with band.file.raster.borrowed() as dataset:
+        stored = sample_patches(dataset, band.index)
+    values = stored[np.isfinite(stored) & ~np.isin(stored, (0, *band.nodata))] * band.scale + band.offset
+    if not len(values):
+        return -np.inf, np.inf
+    low, high = np.percentile(values, (1, 99))
+    return low - abs(low) / 2, high + abs(high)
+
+
+def counterparts(own: Sequence[Date], trained: Sequence[Date]) -> dict[int, int]:
+    """For each date's product, the model's that it stands for.
+
+    That is the one given in the same place, unless the order of the calendar suits the seasons better.
+    """
+    orders = [list(zip(own, trained, strict=False))]
+    if len(own) == len(trained) and all(each.day for each in (*own, *trained)):
+        first, second = (sorted(dates, key=lambda each: each.label) for dates in (own, trained))
+        orders.append(list(zip(first, second, strict=True)))
+    best = min(orders, key=lambda pairs: sum(_days_apart_in_year(a.day, b.day) for a, b in pairs))
+    return {a.product: b.product for a, b in best}
+
+
+def _days_apart_in_year(first: date | None, second: date | None) -> float:
+    days = (first - second).days % 365.25 if first and second else 0
+    return min(days, 365.25 - days)
+
+
+def fill_gaps(values: np.ndarray, clear: np.ndarray, dates: Sequence[Date]) -> None:
+    """Fill ``values``, which is (date, band, row, col), where a date is not ``clear``.
+
+    A gap is interpolated in time between the nearest clear dates, or takes the one that it has on one side.
+    """
+    if clear.any() and not clear.all():
+        times = np.array([day.toordinal() if (day := each.day) else each.product for each in dates], float)
+        _interpolate(values, clear, times, np.argsort(times))
+
+
+@compiled
+def _interpolate(values: np.ndarray, clear: np.ndarray, times: np.ndarray, order: np.ndarray) -> None:
+    count, bands, height, width = values.shape
+    before, after, weight = np.empty(width, np.intp), np.empty(width, np.intp), np.empty(width, values.dtype)
+    columns = np.empty(width, np.intp)
+    for row in range(height):
+        for rank in range(count):
+            own, gaps = order[rank], 0
+            for col in range(width):
+                if clear[own, row, col]:
+                    continue
+                low, high = rank - 1, rank + 1
+                while low >= 0 and not clear[order[low], row, col]:
+                    low -= 1
+                while high < count and not clear[order[high], row, col]:
+                    high += 1
+                if low < 0 and high == count:
+                    continue
+                first, last = order[low if low >= 0 else high], order[high if high < count else low]
+                span = times[last] - times[first]
+                columns[gaps], before[gaps], after[gaps] = col, first, last
+                weight[gaps] = (times[own] - times[first]) / span if span else 0
+                gaps += 1
+            for band in range(bands):
+                for gap in range(gaps):
+                    col = columns[gap]
+                    start, end = values[before[gap], band, row, col], values[after[gap], band, row, col]
+                    values[own, band, row, col] = start + weight[gap] * (end - start)
