@@ -154,7 +154,7 @@ def compare(
     threads: int | None = None,
     config: str | PathLike[str] | None = None,
 ) -> Comparison:
-    """Run the full SVM, each reducer and the first paper's two classifiers on the same polygon folds."""
+    """Run the full SVM, each reducer, the first paper's classifiers and a random forest on the same folds."""
 
 def export(
     map: Source,
@@ -281,7 +281,7 @@ def run(
     kernel: Literal['rbf', 'linear'] = 'rbf',
     reducer: Literal['multiseed', 'pca', 'mahalanobis', 'euclidean', 'random', 'none'] = 'multiseed',
     repair: bool = True,
-    classifier: Literal['svm', 'mst-planes', 'nearest-seed'] = 'svm',
+    classifier: Literal['svm', 'random-forest', 'mst-planes', 'nearest-seed'] | BaseEstimator = 'svm',
     class_weight: str | Mapping[Any, float] | None = None,
     context: int | None = None,
     indices: str | Sequence[str] = (),
@@ -349,7 +349,7 @@ def train(
     kernel: Literal['rbf', 'linear'] = 'rbf',
     reducer: Literal['multiseed', 'pca', 'mahalanobis', 'euclidean', 'random', 'none'] = 'multiseed',
     repair: bool = True,
-    classifier: Literal['svm', 'mst-planes', 'nearest-seed'] = 'svm',
+    classifier: Literal['svm', 'random-forest', 'mst-planes', 'nearest-seed'] | BaseEstimator = 'svm',
     class_weight: str | Mapping[Any, float] | None = None,
     context: int | None = None,
     indices: str | Sequence[str] = (),

@@ -10,7 +10,7 @@ from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.held_out import held_out_assessment, held_out_map
 from rsclass.accuracy.options import AssessOptions
 from rsclass.accuracy.reference import assess_maps, open_reference, shares_field
-from rsclass.base.log import recorded_warnings
+from rsclass.base.log import log, recorded_warnings
 from rsclass.base.wording import flag, renamed_options
 from rsclass.classification.scene import write_map
 from rsclass.classification.tile import map_legend
@@ -74,7 +74,7 @@ def run(job: RunJob) -> Run:
         _check_reference(job, samples)
         map_legend(samples.legend, job)  # refuses now what would be refused after the training
         training = train_and_validate(samples, job)
-        training.model.save(folder / "model.npz")
+        _save_model(training.model, folder / "model.npz")
         names = ["map.tif", *(f"map_scene{number + 1}.tif" for number in range(1, len(samples.scenes)))]
         with ExitStack() as stack:
             written = [
@@ -98,6 +98,15 @@ def run(job: RunJob) -> Run:
         write_diagnostics(folder, samples, training, warnings, settings_for_page(job))
         write_settings(folder / "run.toml", job, training.model.parameters)
     return Run(Path(job.output), tuple(Path(job.output) / name for name in names), training.model, result)
+
+
+def _save_model(model: Model, path: Path) -> None:
+    if model.learner.storable:
+        model.save(path)
+    else:
+        log.warning(
+            "No %s is written, since this classifier is not plain data. Use the result's model.", path.name
+        )
 
 
 def _check_reference(job: RunJob, samples: Samples) -> None:

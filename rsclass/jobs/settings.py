@@ -14,6 +14,7 @@ from rsclass.io.gdal import display_name, is_dataset
 from rsclass.io.inputs import current_inputs
 from rsclass.jobs.config import with_paths, write_config
 from rsclass.jobs.options import TrainJob
+from rsclass.training.any_classifier import describe_estimator
 from rsclass.training.model_file import Parameters
 
 
@@ -34,7 +35,10 @@ def settings_for_page(job: TrainJob) -> dict[str, Any]:
 def write_settings(path: Path, job: TrainJob, parameters: Parameters) -> None:
     """Write the config that repeats a run."""
     comment = f"{SETTINGS_HEADING} {__version__}.\n"
-    comment += "To repeat it: rsclass run --config run.toml -o FOLDER"
+    if parameters.estimator:
+        comment += 'To repeat it, in Python: rsclass.run(config="run.toml", classifier=..., output=...)'
+    else:
+        comment += "To repeat it: rsclass run --config run.toml -o FOLDER"
     if parameters.tuned:
         chosen = " and ".join(f"{name} = {getattr(parameters, name):g}" for name in parameters.tuned)
         comment += (
@@ -61,7 +65,11 @@ def allow_replacing_settings(job: TrainJob) -> None:
 
 def _values(job: TrainJob) -> dict[str, Any]:
     """What decides the results, as plain values."""
-    values = {name: value for name, value in job if name not in ("output", "overwrite", "threads")}
+    values = {
+        name: value for name, value in job if name not in ("output", "overwrite", "threads", *job.unused)
+    }
+    if job.estimator is not None:  # words that no command accepts, so none repeats the job with an SVM
+        values["classifier"] = describe_estimator(job.estimator)
     return values | {"scenes": [entry.part(type(entry)) for entry in job.scenes]}
 
 

@@ -35,6 +35,7 @@ def extract_samples(job: ExtractJob) -> Samples:
 def train(job: FitJob) -> Model:
     """Train a model on all of ``samples``. C and gamma are tuned on whole-polygon folds if left out.
 
+    ``classifier`` may be any scikit-learn classifier or pipeline, of which clones are fitted.
     The scene's files are read again only for ``context``.
 
     Examples

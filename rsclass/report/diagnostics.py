@@ -16,6 +16,7 @@ from rsclass.io.vector_writer import write_features
 from rsclass.labels.samples import Samples
 from rsclass.labels.separability import jeffries_matusita, verdict
 from rsclass.report.pages import write_page
+from rsclass.training.importance import feature_importance
 from rsclass.training.train import Training
 from rsclass.training.tuning import SAMPLES, SCORE
 
@@ -46,6 +47,7 @@ def write_diagnostics(
         listed=LISTED,
         signatures=_signatures(samples, fitted),
         pairs=_separability(samples, fitted),
+        importance=_importance(training),
         tuning=training.tuning,
         tuning_samples=min(SAMPLES, len(samples)),
         score=SCORE,
@@ -112,6 +114,20 @@ def _separability(samples: Samples, fitted: np.ndarray) -> list[tuple[str, str, 
     distances, names = jeffries_matusita(samples.X[fitted], samples.y[fitted]), samples.legend.names
     pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: np.nan_to_num(distances[pair], nan=3))
     return [(names[a], names[b], distances[a, b], verdict(distances[a, b])) for a, b in pairs]
+
+
+def _importance(training: Training) -> list[dict[str, Any]]:
+    """A row for each run of features, in their order."""
+    model = training.model
+    names, (legend, merges) = model.feature_set.names, model.legend.merged()
+    return [
+        vars(each)
+        | {
+            "name": " to ".join(names[i] for i in sorted({each.features[0], each.features[-1]})),
+            "hardest_hit": legend.names[each.hardest_hit],
+        }
+        for each in feature_importance(training.deals[0], np.array(merges), model.parameters.seed)
+    ]
 
 
 def _classes(samples: Samples, training: Training) -> list[tuple[Any, list[int]]]:

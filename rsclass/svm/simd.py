@@ -57,7 +57,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> 
     return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), lanes.count)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) -> Any:
+def vector_address(context: Any, builder: Any, signature: Any, args: Any, count: int) -> Any:
     """A pointer to ``count`` items of the array ``args[0]``, from the flat position ``args[1]``."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     item = builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)])
@@ -82,7 +82,7 @@ def _llvm(builder: Any, name: str, value: Any, result: Any, flags: tuple[str, ..
 def load(typing: Any, array: Any, at: Any) -> Any:
     """The lanes at a flat position of a contiguous array."""
     lanes = Lanes(array.dtype)
-    return lanes(array, at), lambda c, b, s, args: b.load(_address(c, b, s, args, lanes.count), align=4)
+    return lanes(array, at), lambda c, b, s, args: b.load(vector_address(c, b, s, args, lanes.count), align=4)
 
 
 @intrinsic
@@ -90,7 +90,7 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     """Write lanes at a flat position of a contiguous array, of their precision or a higher one."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, lanes.count)
+        address = vector_address(context, builder, signature, args, lanes.count)
         builder.store(_widened(context, builder, args[2], array), address, align=4)
 
     return types.void(array, at, lanes), emit
@@ -101,7 +101,7 @@ def add_into(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     """Add lanes to a flat position of a contiguous array, in the array's precision."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, lanes.count)
+        address = vector_address(context, builder, signature, args, lanes.count)
         old = builder.load(address, align=4)
         builder.store(builder.fadd(old, _widened(context, builder, args[2], array)), address, align=4)
 

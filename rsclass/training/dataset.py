@@ -99,7 +99,7 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class ScaledFit:
-    """A fit on standardised features. Its class i is the dataset's ``classes[i]``."""
+    """A fit, with the scaler of its features. Its class i is the dataset's ``classes[i]``."""
 
     fit: Fit
     scaler: Scaler
@@ -126,4 +126,5 @@ def learn_each(
     X, weights = scaler.apply(data.X), data.weighted(class_weight)
     for method in methods:
         learner = LEARNERS[method.classifier]
-        yield ScaledFit(learner.fit(X, y, weights, method, pool), scaler, classes, learner)
+        fit = learner.fit(X if learner.standardises else data.X, y, weights, method, pool)
+        yield ScaledFit(fit, scaler, classes, learner)

@@ -17,7 +17,10 @@ from rsclass.training.options import TrainOptions
 
 @dataclass(frozen=True)
 class Method:
-    """All that decides a fit, apart from the samples. ``gamma`` is None for the linear kernel."""
+    """All that decides a fit, apart from the samples. ``gamma`` is None for the linear kernel.
+
+    ``estimator`` is the scikit-learn classifier that was given from Python, if any.
+    """
 
     C: float
     gamma: float | None
@@ -26,6 +29,7 @@ class Method:
     classifier: str = "svm"
     seed: int = 0
     tolerance: float = 1e-3
+    estimator: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +69,17 @@ class PixelPredictor(Protocol):
 class Learner(ABC):
     """A kind of classifier. ``learners.LEARNERS`` lists them."""
 
+    standardises = True  # whether it is fitted to standardised features, or to the features as they are
+    reduces = True  # whether it keeps only some of the samples
+    storable = True  # whether its classifier is plain data, which a model file can hold
+
     def grid(self, options: TrainOptions, share: float, features: int) -> Grid | None:
         """What to tune on this ``share`` of the samples, or None if the classifier has no C or gamma."""
         return None
 
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, method: Method, pool: SolverPool) -> Fit:
-        """Fit to standardised float64 samples of the classes 0..K-1, all of which are present."""
+        """Fit to float64 samples of the classes 0..K-1, all of which are present."""
 
     @abstractmethod
     def predictor(self, classifier: Any, scaler: Scaler, merges: np.ndarray | None) -> PixelPredictor:

@@ -55,6 +55,7 @@ class Parameters:
     repair: bool
     class_weight: str | dict[str, float] | None
     seed: int
+    estimator: str | None = None  # in words, the scikit-learn classifier that was given from Python
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Options for training."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, PositiveFloat, WrapValidator, model_validator
 
 from rsclass.base.wording import flag
 from rsclass.options import Many, SeedOptions, ThreadOptions, option
@@ -28,6 +29,19 @@ def _index_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip().lower() for each in names for name in each.split(",")))
 
 
+def _name_or_estimator(value: Any, check_name: Callable[[Any], str]) -> Any:
+    if isinstance(value, str) or not hasattr(value, "fit"):
+        return check_name(value)
+    from sklearn.base import BaseEstimator, is_classifier
+
+    if not isinstance(value, BaseEstimator) or not is_classifier(value):
+        raise ValueError(
+            "it must be an instance of a scikit-learn classifier, such as KNeighborsClassifier()"
+        )
+    return value
+
+
+SVM_OPTIONS = ("C", "gamma", "kernel", "reducer", "repair")
 Window = Annotated[int | None, AfterValidator(_odd)]
 
 
@@ -47,8 +61,13 @@ class TrainOptions(SeedOptions, ThreadOptions):
     repair: bool = option(
         True, "Bring back dropped samples until the SVM is that of all (the default), or not."
     )
-    classifier: Literal["svm", "mst-planes", "nearest-seed"] = option(
-        "svm", "One SVM a pair of classes, or one of the first paper's classifiers."
+    classifier: Annotated[
+        Literal["svm", "random-forest", "mst-planes", "nearest-seed"], WrapValidator(_name_or_estimator)
+    ] = option(
+        "svm",
+        "One SVM a pair of classes, a random forest, or one of the first paper's classifiers. "
+        "From Python, also any scikit-learn classifier.",
+        python="Literal['svm', 'random-forest', 'mst-planes', 'nearest-seed'] | BaseEstimator",
     )
     class_weight: Annotated[
         dict[str, PositiveFloat] | Literal["balanced"] | None, BeforeValidator(_class_weights)
@@ -63,6 +82,39 @@ class TrainOptions(SeedOptions, ThreadOptions):
         (), "Add indices: ndvi, gndvi, ndwi, mndwi, ndmi, ndbi, nbr.", cli={"flags": ["--indices", "--index"]}
     )
     folds: int = option(5, "How many folds the polygons are dealt into.", ge=3, le=20)
+
+    @property
+    def estimator(self) -> Any:
+        """The scikit-learn classifier that was given from Python, or None."""
+        return None if isinstance(self.classifier, str) else self.classifier
+
+    @property
+    def learner(self) -> str:
+        """The key in ``learners.LEARNERS``."""
+        if self.estimator is None:
+            return self.classifier
+        from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+        # A subclass may predict in a way of its own.
+        is_forest = type(self.estimator) in (RandomForestClassifier, ExtraTreesClassifier)
+        return "random-forest" if is_forest else "scikit-learn"
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The options that mean nothing to this classifier."""
+        return SVM_OPTIONS if self.learner in ("random-forest", "scikit-learn") else ()
+
+    @model_validator(mode="after")
+    def _svm_options_need_an_svm(self) -> Self:
+        """Defaults pass, since the run.toml of an SVM states them, and may be repeated with a forest."""
+        for name in self.unused:
+            if getattr(self, name) != TrainOptions.model_fields[name].default:
+                given = {"--C": "-C", "--repair": "--no-repair"}.get(flag(name), flag(name))
+                chosen = self.classifier if self.estimator is None else type(self.estimator).__name__
+                raise ValueError(
+                    f"{given} is an option of the SVM, and the classifier is {chosen}. Leave it out"
+                )
+        return self
 
     @model_validator(mode="after")
     def _gamma_needs_rbf(self) -> Self:

@@ -15,6 +15,7 @@ from rsclass.legend import Legend
 from rsclass.progress import listening, track
 from rsclass.scenes.features import FeatureSet
 from rsclass.svm.solve.pool import SolverPool
+from rsclass.training.any_classifier import check_estimator, describe_estimator
 from rsclass.training.confidence import Confidence, Novelty
 from rsclass.training.dataset import ClassWeight, Dataset, ScaledFit, learn
 from rsclass.training.deals import MOST_DEALS, Deal, enough_deals, hold_out
@@ -75,6 +76,7 @@ class Training:
 
 def train_and_validate(samples: Samples, options: TrainOptions, validate: bool = True) -> Training:
     """Train and, if ``validate``, hold out the folds of one deal. Without that, there is no confidence."""
+    check_estimator(options)
     class_weight = class_weights(options, samples.legend)
     with gdal_settings():
         feature_set, data = dataset(samples, options)
@@ -127,7 +129,14 @@ def add_deals(samples: Samples, training: Training, options: TrainOptions) -> Tr
 
 
 def method_for(options: TrainOptions, tuning: Tuning, held_out: int | None = None) -> Method:
-    return Method(*tuning.best(held_out), options.reducer, options.repair, options.classifier, options.seed)
+    return Method(
+        *tuning.best(held_out),
+        options.reducer,
+        options.repair,
+        options.learner,
+        options.seed,
+        estimator=options.estimator,
+    )
 
 
 def class_weights(options: TrainOptions, legend: Legend) -> ClassWeight:
@@ -173,10 +182,10 @@ def _signatures(samples: Samples, bands: FeatureSet) -> Iterator[np.ndarray]:
 
 
 def _parameters(options: TrainOptions, method: Method, tuned: bool) -> Parameters:
-    has_grid = LEARNERS[options.classifier].grid(options, 1, 1) is not None
+    has_grid = LEARNERS[options.learner].grid(options, 1, 1) is not None
     values = {"C": method.C if has_grid else None, "gamma": method.gamma}
     return Parameters(
-        classifier=options.classifier,
+        classifier=options.learner,
         kernel=options.kernel,
         tuned=tuple(
             name for name, value in values.items() if tuned and value and getattr(options, name) is None
@@ -185,6 +194,7 @@ def _parameters(options: TrainOptions, method: Method, tuned: bool) -> Parameter
         repair=options.repair,
         class_weight=options.class_weight,
         seed=options.seed,
+        estimator=None if options.estimator is None else describe_estimator(options.estimator),
         **values,
     )
 

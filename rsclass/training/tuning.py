@@ -57,7 +57,7 @@ def tune(data: Dataset, options: TrainOptions, class_weight: ClassWeight, furthe
     share = len(small) / len(data)
     if further:
         small = small.subsample(max(FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES * (data.y.max() + 1)), seed)
-    costs, gammas = LEARNERS[options.classifier].grid(options, share, data.X.shape[1]) or ([1.0], [None])
+    costs, gammas = LEARNERS[options.learner].grid(options, share, data.X.shape[1]) or ([1.0], [None])
     grid = [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)]
     folds = data.folds
     if len(grid) > 1 and not folds and not further:

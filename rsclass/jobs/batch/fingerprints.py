@@ -70,6 +70,8 @@ def _plain(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, np.ndarray):
         return [value.shape, value.astype("<f8").tobytes()]
+    if hasattr(value, "fit"):  # a model's scikit-learn classifier
+        value = pickle.dumps(value)
     return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value.item()
 
 

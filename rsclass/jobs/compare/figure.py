@@ -23,6 +23,7 @@ _COLORS = {
     "random": "#888888",
     "mst-planes": "#d55e00",
     "nearest-seed": "#56b4e9",
+    "random-forest": "#6b8e23",
 }
 _MARKS: dict[str, dict[str, Any]] = {
     "": {"marker": "*", "markersize": 13},

@@ -43,7 +43,7 @@ class Row:
     kept, needed
         The samples that the reduction kept, and those together with all that the repair ever gave a weight.
     support_vectors
-        For nearest-seed, the seeds.
+        For nearest-seed, the seeds. A random forest has none.
     prediction_seconds
         For the comparison's ``pixels``, on one thread and without compaction.
     accuracy, class_averaged
@@ -110,7 +110,7 @@ class Comparison:
         if self.unscored:
             yield f"Not scored, since no polygon could be held out: {listed(self.unscored)}."
         yield (
-            "All methods use the full SVM's parameters. Counts and times are for one fold's model. "
+            "All SVMs use the full SVM's parameters. Counts and times are for one fold's model. "
             "A repaired method's samples are all that it ever needed. "
             f"Prediction is of {counted(self.pixels, 'pixel')} on one thread."
         )
@@ -118,7 +118,7 @@ class Comparison:
 
 @job_function(CompareJob, "scene", "labels", "output")
 def compare(job: CompareJob) -> Comparison:
-    """Run the full SVM, each reducer and the first paper's two classifiers on the same polygon folds.
+    """Run the full SVM, each reducer, the first paper's classifiers and a random forest on the same folds.
 
     Each reducer runs with and without repair, and beside a random sample of the same size. A fold's C and
     gamma are tuned for the full SVM, on the other folds alone. Compilation is in none of the times.

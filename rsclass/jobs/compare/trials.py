@@ -37,7 +37,7 @@ class Variant(NamedTuple):
         return replace(full, reducer="multiseed", repair=repair, classifier=self.method)
 
 
-FULL = Variant("full SVM")
+FULL, FOREST = Variant("full SVM"), Variant("random-forest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,12 @@ def entries(reducers: Sequence[str] = ()) -> list[Variant]:
         if name != "random":
             found.append(Variant(name, SAME_SIZE))
     if not reducers:
-        found += [Variant("mst-planes", REPAIRED), Variant("mst-planes", ALONE), Variant("nearest-seed")]
+        found += [
+            Variant("mst-planes", REPAIRED),
+            Variant("mst-planes", ALONE),
+            Variant("nearest-seed"),
+            FOREST,
+        ]
     return found
 
 
