@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import rsclass
-from benchmarks.speed import commands, estimator, growth
+from benchmarks.speed import commands, estimator, forest, growth
 from benchmarks.speed.measuring import hardware
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
     "fit": estimator.fit,
     "threads": estimator.threads,
     "limits": estimator.limits,
+    "forest": forest.predict,
     "scene": commands.scene,
     "start": commands.start,
     "options": growth.options,

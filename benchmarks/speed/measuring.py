@@ -20,14 +20,14 @@ def hardware():
     return f"{machine}; Python {platform.python_version()}, {libraries}"
 
 
-def timed(work, repeats=5, budget=2.0):
+def timed(work, repeats=5, budget=2.0, clock=time.perf_counter):
     """The best time of up to ``repeats`` runs, stopping after ``budget`` seconds, and the result."""
     times = []
     while len(times) < repeats and sum(times) < budget:
         time.sleep(0.1)  # another library's idle threads may still be spinning
-        started = time.perf_counter()
+        started = clock()
         result = work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times), result
 
 

@@ -1,6 +1,7 @@
 """A forest as plain arrays, and its prediction: the labels of scikit-learn's ``predict``.
 
 Pixels go down a tree 64 at a time, as the bits of one mask, so a split costs one comparison for all of them.
+They are first sorted by their path down the first trees, so that the pixels of a mask stay together.
 Each leaf's shares are added in the order of the trees, as scikit-learn adds them, so ties fall the same way.
 """
 
@@ -21,8 +22,9 @@ from rsclass.svm.predict.vote import Prediction
 from rsclass.svm.simd import aligned_empty, vector_address
 
 LANES = 64  # the bits of a mask
-BLOCKS = 32  # masks that go down a tree together, while it is in the cache
-CHUNK = 8 * BLOCKS * LANES  # pixels that a thread takes at once
+BLOCKS = 16  # masks that go down a tree together, while it is in the cache
+CHUNK = 2**16  # pixels that a thread takes at once, and sorts
+PATH_BITS = 16  # NumPy sorts keys of up to 16 bits in linear time
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +123,8 @@ class ForestPredictor:
             check_cancelled()
             values = aligned_empty((BLOCKS, X.shape[1], LANES), np.float32)
             sums = aligned_empty((BLOCKS, len(merges), LANES), np.float64)
-            part = rows[start : start + CHUNK].copy()
+            part = rows[start : start + CHUNK]
+            part = part[np.argsort(_paths(pixels, part, self._trees), kind="stable")]
             _settle(pixels, part, self._unscaled, self._trees, merges, values, sums, labels, margins)
 
         list(thread_map(settle, range(0, len(rows), CHUNK), threads if len(rows) > CHUNK else 1))
@@ -168,6 +171,27 @@ def _add_where(typing: Any, array: Any, at: Any, mask: Any, share: Any) -> Any:
         builder.store(builder.select(chosen, new, old), address, align=8)
 
     return types.void(array, at, types.int64, array.dtype), emit
+
+
+@compiled
+def _paths(pixels: PixelArray, rows: np.ndarray, trees: _Trees) -> np.ndarray:
+    """Each pixel's first turns, as bits. From a leaf it goes on to the next tree."""
+    splits, paths = len(trees.features), np.zeros(len(rows), np.uint16)
+    roots = trees.roots[trees.roots < splits]
+    if not len(roots):
+        return paths
+    nodes, following = np.full(len(rows), roots[0]), np.ones(len(rows), np.uint8)
+    roots = roots[np.arange(PATH_BITS + 1) % len(roots)]
+    for _ in range(PATH_BITS):
+        for i in range(len(rows)):
+            node = np.uint64(nodes[i])
+            at = np.uint64(rows[i] * pixels.pixel_step + trees.features[node] * pixels.band_step)
+            side = np.uint8(pixels.flat[at] > trees.thresholds[node])
+            child = trees.children[node, side]
+            is_leaf = child >= splits
+            nodes[i] = child + is_leaf * (roots[following[i]] - child)
+            paths[i], following[i] = 2 * paths[i] + side, following[i] + is_leaf
+    return paths
 
 
 @inlined
@@ -224,6 +248,12 @@ def _winner(sums: np.ndarray, block: int, lane: int, trees: int, merges: np.ndar
     return label, best - rival / trees
 
 
+@inlined
+def _move_pixel(blocks: np.ndarray, source: int, target: int) -> None:
+    for row in range(blocks.shape[1]):
+        blocks[target // LANES, row, target % LANES] = blocks[source // LANES, row, source % LANES]
+
+
 @compiled
 def _settle(
     pixels: PixelArray,
@@ -242,9 +272,9 @@ def _settle(
         rows = todo[start : start + BLOCKS * LANES]
         count, done, stop = len(rows), 0, total if len(margins) else total * 9 // 16 + 1
         sums.fill(0)
+        for at in range(0, count, LANES):
+            fill_block(values[at // LANES], pixels, rows[at : at + LANES], unscaled)
         while count:
-            for at in range(0, count, LANES):
-                fill_block(values[at // LANES], pixels, rows[at : min(at + LANES, count)], unscaled)
             for tree in range(done, stop):
                 _add_tree(trees, trees.roots[tree], count, values, sums, lists)
             unsure = 0
@@ -254,8 +284,8 @@ def _settle(
                 if len(margins):
                     margins[rows[at]] = margin
                 if stop < total and margin < (total - stop) / total + 1e-9:
-                    for c in range(len(merges)):
-                        sums[unsure // LANES, c, unsure % LANES] = sums[at // LANES, c, at % LANES]
+                    _move_pixel(values, at, unsure)
+                    _move_pixel(sums, at, unsure)
                     rows[unsure] = rows[at]
                     unsure += 1
             count, done, stop = unsure, stop, min(stop + total // 7 + 1, total)
