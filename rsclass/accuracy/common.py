@@ -13,6 +13,7 @@ from rsclass.base.log import log
 from rsclass.grid.align import Alignment
 from rsclass.grid.ground import is_located
 from rsclass.maps.areas import MappedAreas, mapped_areas
+from rsclass.maps.corrected import CorrectedArea
 from rsclass.maps.read import MapFile
 
 
@@ -34,6 +35,19 @@ def overlap_cautions(maps: Sequence[MapFile]) -> tuple[str, ...]:
                 "Join the maps with `rsclass mosaic` for the areas of the whole.",
             )
     return ()
+
+
+def correction_cautions(maps: Sequence[MapFile], held_out: bool = False) -> tuple[str, ...]:
+    """The area that was corrected by hand and what that means for the figures, or nothing."""
+    corrected = CorrectedArea.of_maps(each.tags for each in maps)
+    if not corrected or not corrected.pixels:
+        return ()
+    if held_out:
+        return (f"{corrected} The mapped areas include the corrections; the agreement does not.",)
+    return (
+        f"{corrected} The figures include the corrections, so they hold only if those were drawn without "
+        "sight of the reference.",
+    )
 
 
 def unit_name(features: GeoDataFrame) -> str:

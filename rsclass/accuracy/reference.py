@@ -9,7 +9,13 @@ import numpy as np
 
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.class_matching import MatchedReference, join, read_recoding
-from rsclass.accuracy.common import log_warnings, overlap_cautions, total_areas, unit_name
+from rsclass.accuracy.common import (
+    correction_cautions,
+    log_warnings,
+    overlap_cautions,
+    total_areas,
+    unit_name,
+)
 from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.options import AssessOptions
 from rsclass.accuracy.overlay import (
@@ -187,6 +193,7 @@ def _agreement(
             *_field_cautions(read, tally, guessed=options.field is None),
             *_cautions(tally, left_out, read.is_sample and len(maps) > 1),
             *overlap_cautions(maps),
+            *correction_cautions(maps),
         ),
     )
 

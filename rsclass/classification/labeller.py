@@ -1,12 +1,12 @@
 """Making a labeller of a model or of anyone's classifier, and preparing it for a scene."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rsclass.classification.options import MapOptions
-from rsclass.classification.tile import EstimatorLabeller, Labeller, ModelLabeller
+from rsclass.classification.tile import EstimatorLabeller, Labeller, ModelLabeller, TileMapper
 from rsclass.errors import InputError
 from rsclass.grid.tiles import Tile
 from rsclass.legend import MAX_CLASSES, LandClass, Legend, default_colors
@@ -17,6 +17,9 @@ from rsclass.scenes.scene import Scene, remembered_options
 from rsclass.svm.predict.predictor import SAMPLE
 from rsclass.training.model import Model
 
+if TYPE_CHECKING:
+    from rsclass.classification.corrections import Corrections
+
 OWN_CELLS = 2**22  # pixels from which a scene gets cells of its own
 WINDOWS = 24  # of a scene, from which its pixels are sampled
 
@@ -25,12 +28,21 @@ class LabellerFactory:
     """The labeller for each of the scenes that one model is applied to. Threads may share it.
 
     Small scenes share one set of cells, which is built once they have enough pixels together.
+    ``legend`` is that of the maps, and so has any class that only the ``corrections`` give. Those are read
+    from ``options`` unless they are given.
     """
 
-    def __init__(self, model: Any, options: MapOptions) -> None:
+    def __init__(self, model: Any, options: MapOptions, corrections: "Corrections | None" = None) -> None:
         self.model, self.options = model, options.only(MapOptions)
         self._shared = ModelLabeller(model, self.options) if isinstance(model, Model) else None
-        self.legend = self._shared.legend if self._shared else _estimator_legend(model, options)
+        self._uncorrected = self._shared.legend if self._shared else _estimator_legend(model, options)
+        if corrections is None and options.corrections is not None:
+            from rsclass.classification.corrections import read_corrections  # geopandas is slow to load
+
+            trained = (model.legend, model.provenance.label_fields) if self._shared else (self._uncorrected,)
+            corrections = read_corrections(options, self._uncorrected, *trained)
+        self.corrections = corrections
+        self.legend = corrections.legend if corrections else self._uncorrected
         self._pixels = 0
         self._samples: list[np.ndarray] = []
 
@@ -50,10 +62,15 @@ class LabellerFactory:
             )
         return scene
 
+    def mapper(self, scene: Scene, window: Tile | None = None) -> TileMapper:
+        """The tile function for all of ``scene``, or for a ``window`` of it."""
+        correct = self.corrections.on_grid(scene.grid) if self.corrections else None
+        return TileMapper(scene, self(scene, window), self.options, correct)
+
     def __call__(self, scene: Scene, window: Tile | None = None) -> Labeller:
         """The labeller for all of ``scene``, or for a ``window`` of it."""
         if self._shared is None:
-            return EstimatorLabeller(self.model, self.legend, FeatureSet(scene.info.bands))
+            return EstimatorLabeller(self.model, self._uncorrected, FeatureSet(scene.info.bands))
         pixels, threads = math.prod((window or scene.grid).shape), self.options.threads
         # Cells change no label, but they may change a confidence, which must not depend on other scenes.
         if pixels >= OWN_CELLS or self.options.confidence:

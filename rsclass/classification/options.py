@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rsclass.options import Options, ThreadOptions, WriteOptions, option
+from rsclass.options import Options, Source, ThreadOptions, WriteOptions, option
 from rsclass.scenes.options import SceneOptions
 from rsclass.training.options import Window
 
@@ -20,13 +20,19 @@ class MapOptions(ThreadOptions):
     )
     majority: Window = option(None, "Give each pixel the commonest class of its N x N window.", ge=1, le=31)
     mmu: int | None = option(None, "Minimum mapping unit: dissolve patches of fewer pixels.", ge=1, le=400)
+    corrections: Source = option(
+        None,
+        "Polygons that overrule the finished map, or only the class in their field 'from'.",
+    )
+    corrections_field: str | None = option(None, "The corrections' class attribute, if not the labels'.")
+    corrections_layer: str | None = option(None, "The corrections' layer, in a file of several.")
     tile_size: int | None = option(
         None, "Side of a tile in pixels. Default: to suit the file.", ge=16, le=4096
     )
 
     @property
     def changes_labels(self) -> bool:
-        """Whether the map can differ from the classifier's own labels."""
+        """Whether the map, before any corrections, can differ from the classifier's own labels."""
         return bool(self.majority or self.mmu or self.min_confidence or self.max_novelty)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,13 @@ from rsclass.classification.cluster import Cluster
 from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.options import MapOptions
 from rsclass.classification.text import map_method, shift_warning, unlike_warning
-from rsclass.classification.tile import SHIFT_PIXELS, MappedTile, Probe, TileMapper
+from rsclass.classification.tile import MappedTile, Probe, TileMapper
+from rsclass.grid.ground import M2_PER_HA, is_located
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.io.earlier_results import LAYERS
 from rsclass.io.staging import staged
 from rsclass.legend import Legend
+from rsclass.maps.corrected import CorrectedArea
 from rsclass.maps.write import layer_writer, map_writer
 from rsclass.progress import track
 from rsclass.scenes.scene import Scene
@@ -37,6 +39,8 @@ class Classified:
     legend: Legend
     shift: str | None  # the warning, if the scene is unlike the one that trained the model
     unlike: str | None  # the warning, if much of the scene is unlike all training samples
+    corrected: CorrectedArea | None  # if there were corrections
+    probes: list[Probe] = field(repr=False, compare=False)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -60,10 +64,7 @@ def write_map(scene: Scene, model: Any, output: Path, options: MapOptions) -> Cl
 
 def classify_window(scene: Scene, labellers: LabellerFactory, window: Tile) -> np.ndarray:
     """A window of a matched scene's map, as positions in ``labellers.legend`` or ``NO_CLASS``."""
-    mapper, index = (
-        TileMapper(scene, labellers(scene, window), labellers.options),
-        np.empty(window.shape, np.uint8),
-    )
+    mapper, index = labellers.mapper(scene, window), np.empty(window.shape, np.uint8)
 
     def classify_part(part: Tile) -> np.ndarray:
         return mapper(Tile(part.row + window.row, part.col + window.col, *part.shape)).index
@@ -100,12 +101,12 @@ def map_scene(
                 target, scene.grid, labellers.legend, overwrite, inputs, {**about, **(tags or {})}, threads
             )
         )
-        mapper = TileMapper(scene, labellers(scene), options)
+        mapper = labellers.mapper(scene)
         tiling = mapper.tiling()
         log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)
         results = _on_cluster(mapper, tiling, cluster) if cluster else thread_map(mapper, tiling, threads)
-        probes, valid_pixels = [], 0
-        every = len(tiling) // SHIFT_PIXELS + 1
+        probes: list[Probe] = []
+        valid_pixels, changed, corrected = 0, np.zeros(2), None
         for number, result in enumerate(
             track(stack.enter_context(closing(results)), "Classifying", len(tiling))
         ):
@@ -113,9 +114,21 @@ def map_scene(
             for name, layer in result.layers.items():
                 layers[name].write(tiling[number], layer)
             valid_pixels += result.probe.valid_pixels
-            if number % every == 0:
+            changed += result.corrected
+            if len(result.probe.features) or not probes:
                 probes.append(result.probe)
-    return Classified(output, paths, labellers.legend, *_warn(labellers, scene, probes, valid_pixels))
+        if labellers.corrections:
+            hectares = float(changed[1]) / M2_PER_HA if is_located(scene.grid) else None
+            corrected = CorrectedArea(int(changed[0]), hectares)
+            writer.dataset.update_tags(**corrected.tags())
+    shift, unlike = _warn(labellers, scene, probes, valid_pixels)
+    return Classified(output, paths, labellers.legend, shift, unlike, corrected, probes)
+
+
+def warn_if_uncorrected(maps: Iterable[Classified]) -> None:
+    """Corrections that change nothing may have been drawn for other ground."""
+    if all(each.corrected and not each.corrected.pixels for each in maps):
+        log.warning("The corrections change no pixel. Check where they lie, and their classes.")
 
 
 def _warn(

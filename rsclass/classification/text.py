@@ -39,6 +39,8 @@ def map_method(model: Any, options: MapOptions) -> str:
         )
     if options.mmu:
         sentences.append(f"Patches of fewer than {options.mmu} pixels were dissolved.")
+    if options.corrections is not None:
+        sentences.append("Corrections drawn by hand then overruled the map.")
     return " ".join(sentences)
 
 

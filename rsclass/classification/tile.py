@@ -1,7 +1,9 @@
 """The tile function: from a window of a scene to its part of the map. It runs on threads and on workers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from math import isqrt, prod
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,8 +12,10 @@ from rsclass.base.wording import flag
 from rsclass.classification import finishing
 from rsclass.classification.options import MapOptions
 from rsclass.errors import InputError
+from rsclass.grid.ground import pixel_areas
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, Legend
+from rsclass.maps.areas import count_classes
 from rsclass.maps.read import NO_CLASS
 from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.probes import TILE_VALUES, read_features, tiling_for
@@ -20,7 +24,12 @@ from rsclass.training.confidence import SLACK
 from rsclass.training.model import Model
 
 LARGEST_SIDE = 2048
-SHIFT_PIXELS = 20_000  # about this many of a scene's pixels are compared with the training scene
+PROBED_PIXELS = 30_000  # about this many of a scene's pixels are compared with the training samples
+
+
+def probe_step(shape: tuple[int, int]) -> int:
+    """The pixels that are probed lie on a lattice of this step, at the middle of each of its cells."""
+    return max(min(isqrt(prod(shape) // PROBED_PIXELS), *shape), 1)
 
 
 class Labeller(Protocol):
@@ -107,9 +116,10 @@ class EstimatorLabeller:
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """A few of a tile's valid pixels: their features, and their positions in the map's legend."""
+    """A few of a tile's valid pixels: their row and column, features, and positions in the map's legend."""
 
     tile: Tile
+    places: np.ndarray
     features: np.ndarray
     positions: np.ndarray
     valid_pixels: int  # of the whole tile
@@ -117,11 +127,12 @@ class Probe:
 
 @dataclass(frozen=True, eq=False)
 class MappedTile:
-    """A tile's positions in the legend, its layers by name, and a probe of its pixels."""
+    """A tile's positions in the legend, its layers by name, a probe, and the pixels and m2 corrected."""
 
     index: np.ndarray
     layers: dict[str, np.ndarray]
     probe: Probe
+    corrected: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +152,7 @@ class TileMapper:
     scene: Scene
     labeller: Labeller
     options: MapOptions
+    correct: Callable[[Tile, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
 
     @property
     def margin(self) -> int:
@@ -175,11 +187,16 @@ class TileMapper:
         )
         inner = tile.within(outer)
         layers = {name: np.vstack([part.layers[name] for part in parts])[inner] for name in parts[0].layers}
-        return MappedTile(index[inner], layers, _probe(tile, index[inner], parts))
+        index, corrected = index[inner], np.zeros(2)
+        if self.correct:
+            index, changed = self.correct(tile, index)
+            corrected = count_classes(changed, pixel_areas(self.scene.grid, tile), 2)[:, 1]
+            if "confidence" in layers:  # it was that of the class which was overruled
+                layers["confidence"][changed] = np.nan
+        return MappedTile(index, layers, _probe(tile, index, parts), corrected)
 
     def _label(self, tile: Tile) -> _Strip:
-        (height, width), feature_set = self.scene.grid.shape, self.labeller.feature_set
-        X, valid = read_features(self.scene, feature_set, tile)
+        X, valid = read_features(self.scene, self.labeller.feature_set, tile)
         todo = np.flatnonzero(valid)
         index, layers = self.labeller(X, todo)
         if len(todo) < valid.size:
@@ -187,7 +204,7 @@ class TileMapper:
             index[missing] = NO_CLASS
             for layer in layers.values():
                 layer[missing] = np.nan
-        probed = todo[:: (height * width // SHIFT_PIXELS) | 1]  # an odd step does not keep to a few columns
+        probed = _probed(tile, valid, probe_step(self.scene.grid.shape))
         return _Strip(
             index.reshape(tile.shape),
             {name: layer.reshape(tile.shape) for name, layer in layers.items()},
@@ -196,9 +213,17 @@ class TileMapper:
         )
 
 
+def _probed(tile: Tile, valid: np.ndarray, step: int) -> np.ndarray:
+    """The flat indices of a tile's valid pixels that lie on the lattice."""
+    top, left = (step // 2 - tile.row) % step, (step // 2 - tile.col) % step
+    rows, cols = np.nonzero(valid[top::step, left::step])
+    return (top + rows * step) * tile.width + left + cols * step
+
+
 def _probe(tile: Tile, index: np.ndarray, strips: list[_Strip]) -> Probe:
     """Of the pixels that were probed, those in the tile and not in its margin."""
     places = np.vstack([strip.places for strip in strips]) - (tile.row, tile.col)
     inside = ((places >= 0) & (places < tile.shape)).all(axis=1)
     features = np.vstack([strip.features for strip in strips])[inside]
-    return Probe(tile, features, index[*places[inside].T], int(np.count_nonzero(index != NO_CLASS)))
+    places, valid_pixels = places[inside], int(np.count_nonzero(index != NO_CLASS))
+    return Probe(tile, places + np.array([tile.row, tile.col]), features, index[*places.T], valid_pixels)

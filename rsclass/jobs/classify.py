@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rsclass.classification.cluster import connect_cluster
 from rsclass.classification.labeller import LabellerFactory
-from rsclass.classification.scene import Classified, as_model, map_scene
+from rsclass.classification.scene import Classified, as_model, map_scene, warn_if_uncorrected
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import check_output
 from rsclass.jobs.functions import job_function, parsed
@@ -27,9 +27,12 @@ def classify(job: ClassifyJob) -> Classified:
         labellers.matched(opened) as matched,
         connect_cluster(job) as cluster,
     ):
-        return map_scene(matched, labellers, Path(job.output), job.overwrite, [job.model], cluster)
+        made = map_scene(matched, labellers, Path(job.output), job.overwrite, [job.model], cluster)
+    warn_if_uncorrected([made])
+    return made
 
 
 def classify_command(job: ClassifyJob) -> str:
     result = parsed(classify)(job)
-    return "\n".join(f"Wrote {path}" for path in (result.path, *result.layers.values()))
+    lines = [f"Wrote {path}" for path in (result.path, *result.layers.values())]
+    return "\n".join([str(result.corrected), *lines] if result.corrected else lines)
