@@ -96,7 +96,7 @@ def test_no_modules_import_each_other_even_late_or_for_types():
 
 
 def test_every_classifier_has_a_learner():
-    assert set(get_args(RunJob.model_fields["classifier"].annotation)) == set(LEARNERS)
+    assert {*get_args(RunJob.model_fields["classifier"].annotation), "scikit-learn"} == set(LEARNERS)
 
 
 def test_jobs_on_two_threads_equal_the_jobs_alone(striped, tmp_path):

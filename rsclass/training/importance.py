@@ -8,6 +8,7 @@ import numpy as np
 from rsclass.training.deals import Deal
 
 SAMPLES = 2000
+MANY_FEATURES = 40  # beyond this, half the samples must do
 MOST_RUNS = 20  # more features than this are shuffled in runs of neighbours
 RIDGE = 1e-4  # lets correlations be inverted where one feature repeats others
 
@@ -30,10 +31,11 @@ class Importance:
 
 def feature_importance(deal: Deal, merges: np.ndarray, seed: int) -> list[Importance]:
     """Permutation importance by the deal's held-out models. Empty if nothing was held out."""
-    data = deal.data[deal.data.scored & ~deal.data.outlier].subsample(SAMPLES, seed)
+    size = SAMPLES if deal.data.X.shape[1] <= MANY_FEATURES else SAMPLES // 2
+    data = deal.data[deal.data.scored & ~deal.data.outlier].subsample(size, seed)
     if not len(data):
         return []
-    data = data[np.tile(np.arange(len(data)), max(SAMPLES // len(data), 1))]  # a few are shuffled many times
+    data = data[np.tile(np.arange(len(data)), max(size // len(data), 1))]  # a few are shuffled many times
     X, weight, truth = data.X, data.weight / data.weight.sum(), merges[data.y]
     donors = np.random.default_rng(seed).choice(len(X), len(X), p=weight)
     held_out = [
@@ -68,10 +70,16 @@ def feature_importance(deal: Deal, merges: np.ndarray, seed: int) -> list[Import
 
 
 def similar_runs(correlation: np.ndarray, most: int) -> list[range]:
-    """The features in at most so many runs of neighbours, joined by Ward's rule on their correlation."""
+    """The features in at most so many runs of neighbours, joined by Ward's rule on their correlation.
+
+    No run is over three times the mean length. Otherwise, lone noisy bands would take up most of the runs.
+    """
+    longest = 3 * len(correlation) / most
 
     @cache
     def spread(start: int, stop: int) -> float:
+        if stop - start > longest:
+            return np.inf
         block = np.abs(correlation[start:stop, start:stop])
         return float(block.trace() - block.sum() / len(block))
 

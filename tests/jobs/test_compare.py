@@ -44,6 +44,7 @@ def test_a_reducer_stands_beside_a_random_sample_of_its_size(rows, reducer):
         (("euclidean", "no repair"), {"reducer": "euclidean", "repair": False}),
         (("mst-planes", "no repair"), {"classifier": "mst-planes", "repair": False}),
         (("nearest-seed", ""), {"classifier": "nearest-seed"}),
+        (("random-forest", ""), {"classifier": "random-forest"}),
     ],
 )
 def test_accuracy_is_that_of_runs_first_deal_for_that_method(noisy, rows, tmp_path, line, options):

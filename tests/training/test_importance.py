@@ -42,3 +42,13 @@ def test_many_bands_are_joined_where_they_are_alike():
     rng = np.random.default_rng(0)
     X = np.repeat(rng.normal(size=(500, 4)), [50, 3, 120, 27], axis=1) + rng.normal(0, 0.3, (500, 200))
     assert similar_runs(np.corrcoef(X.T), 4) == [range(50), range(50, 53), range(53, 173), range(173, 200)]
+
+
+def test_noisy_bands_leave_runs_for_the_others():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 200))
+    X[:, 30:] += 5 * rng.normal(size=(500, 1))
+    runs = similar_runs(np.corrcoef(X.T), 20)
+    assert [band for run in runs for band in run] == list(range(200))
+    assert len(runs) == 20
+    assert max(map(len, runs)) <= 30

@@ -223,7 +223,7 @@ def _cells(row: Row) -> list[str]:
     return [
         name,
         f"{row.needed:,}",
-        f"{row.support_vectors:,}",
+        f"{row.support_vectors:,}" if row.support_vectors else "",
         *(f"{1000 * seconds:,.1f}" for seconds in times),
         *map(percent, (row.accuracy, row.class_averaged, row.agreement)),
     ]
