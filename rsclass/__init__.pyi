@@ -15,7 +15,6 @@ from . import inspection as inspection
 from . import progress as progress
 from . import reduction as reduction
 from rsclass.accuracy.assessment import Assessment as Assessment
-from rsclass.classification.scene import Classified
 from rsclass.errors import Cancelled as Cancelled
 from rsclass.errors import RsclassError as RsclassError
 from rsclass.jobs.batch.summary import Batch
@@ -28,6 +27,7 @@ from rsclass.labels.samples import Samples as Samples
 from rsclass.training.estimator import MultiseedSVC as MultiseedSVC
 from rsclass.training.model import Model as Model
 from rsclass.training.model import load_model as load_model
+from typing import Any
 
 __version__: str
 Source: TypeAlias = str | PathLike[str] | DatasetReader | GeoDataFrame
@@ -117,7 +117,7 @@ def classify(
     scheduler: str | Client | None = None,
     worker_timeout: float = 30,
     config: str | PathLike[str] | None = None,
-) -> Classified:
+) -> Any:
     """Classify a scene tile by tile, and write the map as a Cloud Optimized GeoTIFF."""
 
 def compare(

@@ -1,7 +1,10 @@
 """``rsclass classify``."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
+from rsclass.classification.arrays import check_returnable, map_as_array
 from rsclass.classification.cluster import connect_cluster
 from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.scene import Classified, as_model, map_scene, warn_if_uncorrected
@@ -13,12 +16,23 @@ from rsclass.scenes.scene import open_scene
 
 
 @job_function(ClassifyJob, "scene", "model", "output")
-def classify(job: ClassifyJob) -> Classified:
+def classify(job: ClassifyJob) -> Any:
     """Classify a scene tile by tile, and write the map as a Cloud Optimized GeoTIFF.
 
     ``model`` is a `Model`, the path of one, or any fitted scikit-learn classifier of the scene's bands. The
-    map appears only when it is complete.
+    map appears only when it is complete. The result has its ``path``, ``layers`` and ``legend``.
+
+    Without ``output``, the map of an xarray scene is returned as a DataArray, and that of a NumPy
+    ``(array, transform)`` as ``(codes, transform)``.
     """
+    if job.output is not None:
+        return _write(job)
+    check_returnable(job.scene, job)
+    with TemporaryDirectory() as folder:
+        return map_as_array(_write(job.model_copy(update={"output": Path(folder, "map.tif")})), job.scene)
+
+
+def _write(job: ClassifyJob) -> Classified:
     check_output(job.output, job.overwrite, [job.scene, job.model])
     labellers = LabellerFactory(as_model(job.model), job)
     with (

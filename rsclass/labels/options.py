@@ -55,13 +55,19 @@ class SceneEntry(Options):
     bands: Bands = ()
     aoi: Source = None
     mask: Sources = ()
+    date_mask: Sources = ()
     stack: Sources = ()
+
+
+def _is_entry(value: Any) -> bool:
+    """An xarray Dataset is a mapping too."""
+    return isinstance(value, Mapping | SceneEntry) and not hasattr(value, "data_vars")
 
 
 def _entry(value: Any) -> SceneEntry:
     if isinstance(value, SceneEntry):
         return value
-    return SceneEntry.parse(value if isinstance(value, Mapping) else {"scene": value})
+    return SceneEntry.parse(value if _is_entry(value) else {"scene": value})
 
 
 class LabelledScenes(Options):
@@ -91,7 +97,7 @@ class LabelledScenes(Options):
     def _several_scenes(cls, values: dict[str, Any]) -> dict[str, Any]:
         """From Python, ``scene`` may be a list of mappings, one for each of several scenes."""
         scene = values.get("scene")
-        if isinstance(scene, list | tuple) and any(isinstance(item, Mapping | SceneEntry) for item in scene):
+        if isinstance(scene, list | tuple) and any(map(_is_entry, scene)):
             return values | {"scene": (), "scenes": scene}
         return values
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from rsclass.base.jit import compiled
+from rsclass.base.wording import listing
+from rsclass.errors import InputError
 from rsclass.scenes.bands import Band, sample_patches
 from rsclass.scenes.products.product import Product
 from rsclass.scenes.quality import holds_flags
@@ -65,15 +67,29 @@ def dates_among(products: Sequence[Product], numbers: Iterable[int]) -> tuple[Da
     return tuple(map(Date, found, labels)) if len(found) > 1 else ()
 
 
-def find_dates(products: Sequence[Product]) -> tuple[Date, ...]:
-    """The dates of a scene. A stack may have as many unnamed bands as the scene by chance."""
-    stacks = [each.product for each in dates_among(products, range(len(products)))[1:]]
-    return dates_among(products, [n for n in stacks if _seems_a_date(products[0], products[n])])
+def find_dates(products: Sequence[Product], all_dates: bool = False) -> tuple[Date, ...]:
+    """The dates of a scene. If the user has said that they are ``all_dates``, any other stack is refused."""
+    alike = [each.product for each in dates_among(products, range(len(products)))[1:]]
+    stacks = [n for n in alike if _seems_a_date(products[0], products[n], all_dates)]
+    for number in sorted({*range(1, len(products))} - {*stacks}) if all_dates else ():
+        raise InputError(
+            f"The dates differ in their bands or units: {_describe(products[0])}, but "
+            f"{_describe(products[number])}. Give products of one kind."
+        )
+    return dates_among(products, stacks)
 
 
-def _seems_a_date(own: Product, stack: Product) -> bool:
-    """It takes two of three signs: names or days, the same type of numbers, and the same range of values."""
-    has_days = day_of(own) is not None and day_of(stack) not in (None, day_of(own))
+def _describe(product: Product) -> str:
+    units = product.units or product.bands[0].dtype
+    return f"{product.name} has {listing(measured_bands(product), 15)} as {units}"
+
+
+def _seems_a_date(own: Product, stack: Product, stated: bool) -> bool:
+    """A stack may have as many unnamed bands as the scene by chance.
+
+    So it takes two of three signs: names or days, the same type of numbers, and the same range of values.
+    """
+    has_days = stated or (day_of(own) is not None and day_of(stack) not in (None, day_of(own)))
     first, second = measured_bands(own), measured_bands(stack)
     if len(first) < 2 and not has_days:
         return False
@@ -86,14 +102,14 @@ def _seems_a_date(own: Product, stack: Product) -> bool:
 
 
 def _value_range(band: Band) -> tuple[float, float]:
-    """Of a few patches, and twice as wide, since seasons differ. Without data, any value fits."""
+    """Of a few patches, widened for seasons and cloud. Without data, any value fits."""
     with band.file.raster.borrowed() as dataset:
         stored = sample_patches(dataset, band.index)
     values = stored[np.isfinite(stored) & ~np.isin(stored, (0, *band.nodata))] * band.scale + band.offset
     if not len(values):
         return -np.inf, np.inf
     low, high = np.percentile(values, (1, 99))
-    return low - abs(low) / 2, high + abs(high)
+    return min(low / 3, low * 3), max(high / 3, high * 3)
 
 
 def counterparts(own: Sequence[Date], trained: Sequence[Date]) -> dict[int, int]:
