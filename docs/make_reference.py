@@ -59,6 +59,17 @@ def page() -> str:
     return PAGE.read_text(encoding="utf-8").partition(START)[0] + tables()
 
 
+def parameter_lines(member) -> list[str]:
+    parameters = member.__signature__.parameters.values()
+    lines = [f"    {each}," for each in parameters]
+    lines.insert(sum(each.kind < each.KEYWORD_ONLY for each in parameters), "    *,")
+    return lines
+
+
+def summary(member) -> str:
+    return f'    """{member.__doc__.splitlines()[0]}"""'
+
+
 def stub() -> str:
     """What editors and type checkers see of the package: each function with its options spelt out."""
     imports, functions = set(), []
@@ -68,16 +79,21 @@ def stub() -> str:
             imports.add(f"from . import {name} as {name}")
         elif not hasattr(member, "__signature__"):
             imports.add(f"from {member.__module__} import {name} as {name}")
+        elif inspect.isclass(member):
+            imports.add(f"from {member.__module__} import {name} as _{name}")
+            lines = ["def __init__(", "    self,", *parameter_lines(member), ") -> None: ..."]
+            functions += [f"class {name}(_{name}):", summary(member), *(f"    {line}" for line in lines), ""]
         else:
-            result, signature = member.__wrapped__.__annotations__["return"], member.__signature__
+            result = member.__wrapped__.__annotations__["return"]
             if result.__name__ not in (*rsclass.__all__, "Path"):
                 imports.add(f"from {result.__module__} import {result.__name__}")
-            lines = [f"    {each}," for each in signature.parameters.values()]
-            lines.insert(
-                sum(each.kind < each.KEYWORD_ONLY for each in signature.parameters.values()), "    *,"
-            )
-            summary = member.__doc__.partition("\n")[0]
-            functions += [f"def {name}(", *lines, f") -> {result.__name__}:", f'    """{summary}"""', ""]
+            functions += [
+                f"def {name}(",
+                *parameter_lines(member),
+                f") -> {result.__name__}:",
+                summary(member),
+                "",
+            ]
     return "\n".join([STUB_HEAD.format(imports="\n".join(sorted(imports))), *functions])
 
 

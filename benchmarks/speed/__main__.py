@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import rsclass
-from benchmarks.speed import commands, estimator, forest, growth
+from benchmarks.speed import commands, estimator, forest, growth, workbench
 from benchmarks.speed.measuring import hardware
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
     "forest": forest.predict,
     "scene": commands.scene,
     "start": commands.start,
+    "workbench": workbench.workbench,
     "options": growth.options,
     "growth": growth.growth,
 }

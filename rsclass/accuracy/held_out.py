@@ -13,6 +13,7 @@ from rsclass.classification.options import MapOptions
 from rsclass.classification.tile import ModelLabeller, TileMapper
 from rsclass.io.gdal import gdal_settings
 from rsclass.labels.samples import Samples
+from rsclass.legend import Legend
 from rsclass.maps.read import NO_CLASS, open_map
 from rsclass.training.deals import Deal
 from rsclass.training.train import Training
@@ -38,14 +39,13 @@ def held_out_assessment(
     with gdal_settings():
         opened = [open_map(each) for each in maps]
         legend, areas = opened[0].legend, total_areas(opened, threads)
-    merged, positions = samples.legend.merged()
-    reference = np.array([legend.names.index(merged.names[k]) for k in positions])[samples.class_index]
+    reference = _label_positions(samples, legend)
     mapped = np.atleast_2d(mapped)
     scored = np.asarray(scored, bool) & (mapped != NO_CLASS)
     ever, weight = scored.any(axis=0), samples.weight
 
     def tally(rows: np.ndarray) -> Tally:
-        return Tally.of_deals(samples.group, mapped, reference, rows, weight).rounded(len(legend))
+        return held_out_tally(samples, mapped, rows, legend)
 
     scenes = tuple(
         (scene.info.name, tally(scored & (samples.scene == index)).matrix(len(legend)))
@@ -71,6 +71,18 @@ def held_out_assessment(
             cautions=overlap_cautions(opened),
         )
     )
+
+
+def held_out_tally(samples: Samples, mapped: np.ndarray, scored: np.ndarray, legend: Legend) -> Tally:
+    """The tally by group, in the map's ``legend``. The arguments are as in `held_out_assessment`."""
+    reference, scored = _label_positions(samples, legend), scored & (mapped != NO_CLASS)
+    return Tally.of_deals(samples.group, mapped, reference, scored, samples.weight).rounded(len(legend))
+
+
+def _label_positions(samples: Samples, legend: Legend) -> np.ndarray:
+    """Each sample's own class, as a position in the map's ``legend``."""
+    merged, positions = samples.legend.merged()
+    return np.array([legend.names.index(merged.names[k]) for k in positions])[samples.class_index]
 
 
 LEAST_SHARE = 0.1

@@ -102,6 +102,14 @@ class Tiling:
         """The number of the tile that holds each of these pixels."""
         return rows.astype(np.int64) // self.tile_shape[0] * self.across + cols // self.tile_shape[1]
 
+    def reaching(self, window: Tile) -> np.ndarray:
+        """The numbers of the tiles that share pixels with ``window``."""
+        rows, cols = (
+            np.arange(start // size, (stop - 1) // size + 1)
+            for (start, stop), size in zip(window.ranges, self.tile_shape, strict=True)
+        )
+        return np.add.outer(rows * self.across, cols).ravel()
+
     def map(self, function: Callable[[Tile], R], step: str, threads: int | None) -> Iterator[tuple[Tile, R]]:
         """Each tile and ``function(tile)``, in order. It runs on threads, as the progress ``step``."""
         with closing(thread_map(lambda tile: (tile, function(tile)), self, threads)) as results:

@@ -119,11 +119,7 @@ class RasterOnGrid:
 
     def tiles(self, tiling: Tiling) -> np.ndarray:
         """The indices of the tiles that ``window`` reaches."""
-        rows, cols = (
-            np.arange(start // size, (stop - 1) // size + 1)
-            for (start, stop), size in zip(self.window.ranges, tiling.tile_shape, strict=True)
-        )
-        return np.add.outer(rows * tiling.across, cols).ravel()
+        return tiling.reaching(self.window)
 
     def read(self, tile: Tile) -> np.ndarray:
         """Each pixel's position in the legend, or ``NO_CLASS``."""

@@ -41,10 +41,11 @@ class ChangeReader(PixelReader):
         near = placed.near(tile)
         # An edit elsewhere renumbers the parts and classes, so the key has only which parts share a class.
         new_class = np.diff(placed.classes[near]) != 0
-        key = (tile, new_class.tobytes(), *shapely.to_wkb(placed.shapes[near]))
+        shapes = b"".join(shapely.to_wkb(placed.shapes[near]))
+        key = tile, new_class.tobytes(), shapes
         if (kept := self._memory.get(key)) is None:
             pixels = tile_pixels(placed, tile, together)
-            self._memory.put(key, (pixels, near), 4 * pixels.rows.nbytes + sum(map(len, key[1:])))
+            self._memory.put(key, (pixels, near), 4 * pixels.rows.nbytes + len(shapes))
             return pixels
         pixels, earlier = kept
         renumbered = np.empty(earlier.max(initial=0) + 1, pixels.parts.dtype)

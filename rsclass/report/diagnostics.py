@@ -29,7 +29,7 @@ def write_diagnostics(
     folder: Path, samples: Samples, training: Training, warnings: Sequence[str], settings: Mapping[str, Any]
 ) -> None:
     """Write ``FILES`` straight into ``folder``, which the caller stages."""
-    doubtful = _doubtful(samples, training)
+    doubtful = doubtful_features(samples, training)
     shapes, columns = doubtful.geometry.to_numpy(), dict(doubtful.drop(columns="geometry").items())
     kinds = {f"Multi{kind.removeprefix('Multi')}" for kind in doubtful.geom_type}
     kind = kinds.pop() if len(kinds) == 1 and "MultiGeometryCollection" not in kinds else "Unknown"
@@ -65,7 +65,7 @@ def _shown(value: Any) -> str:
     return ", ".join(map(_shown, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def _doubtful(samples: Samples, training: Training) -> Any:
+def doubtful_features(samples: Samples, training: Training) -> Any:
     """The doubtful features, with what the held-out models made of them. Merged classes count as one."""
     legend, merges = samples.legend.merged()
     positions = np.array(merges)

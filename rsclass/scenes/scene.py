@@ -152,7 +152,11 @@ class Scene:
         """Like `read`, for the whole scene decimated to at most ``longest`` pixels a side."""
         zoom = min(longest / max(self.grid.shape), 1)
         height, width = (max(round(size * zoom), 1) for size in self.grid.shape)
-        return self._assembly.read(*self._wanted(Tile(0, 0, *self.grid.shape), (height, width)))
+        return self.read_decimated(Tile(0, 0, *self.grid.shape), (height, width))
+
+    def read_decimated(self, tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """Like `read`, in ``shape`` pixels. They come from overviews, where the files have them."""
+        return self._assembly.read(*self._wanted(tile, shape))
 
     def matched(self, info: SceneInfo) -> "Scene":
         """This scene with the bands that ``info`` lists, in its order, and calibrated if it was.

@@ -1,0 +1,1 @@
+"""`rsclass.Workbench`: a scene that stays open while its labels are edited."""
