@@ -1,24 +1,20 @@
 """The learner of any scikit-learn classifier that is given from Python."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rsclass.base.threads import thread_map
 from rsclass.base.wording import flag
 from rsclass.errors import InputError
-from rsclass.progress import check_cancelled
 from rsclass.svm.blocks import Scaler
-from rsclass.svm.predict.vote import Prediction
 from rsclass.svm.solve.pool import SolverPool
+from rsclass.training.chunks import ChunkPredictor
 from rsclass.training.learner import Fit, Learner, Method, PixelPredictor
 from rsclass.training.model_file import ModelFile, Parameters, Provenance
 from rsclass.training.options import TrainOptions
-
-CHUNK = 2**15  # pixels that a classifier gets at once, since many need memory for each
 
 
 class EstimatorLearner(Learner):
@@ -58,40 +54,16 @@ class EstimatorLearner(Learner):
 
 
 @dataclass(frozen=True, eq=False)
-class EstimatorPredictor:
+class EstimatorPredictor(ChunkPredictor):
     """A margin is the label's score less the greatest among the classes of other map classes."""
 
     estimator: Any
     merges: np.ndarray
 
-    def decide(
-        self,
-        X: np.ndarray,
-        todo: np.ndarray | None = None,
-        slack: float | None = None,
-        threads: int | None = 1,
-    ) -> Prediction:
-        labels, margins = np.zeros(len(X), np.uint8), np.zeros(0 if slack is None else len(X), np.float32)
-        rows = np.arange(len(X)) if todo is None else todo
-
-        def settle(start: int) -> None:
-            check_cancelled()
-            part = rows[start : start + CHUNK]
-            pixels = X[part].astype(np.float64)
-            labels[part] = self.estimator.predict(pixels)
-            if slack is not None:
-                margins[part] = self._margins(X[part].astype(np.float64), labels[part])
-
-        list(thread_map(settle, range(0, len(rows), CHUNK), threads))
-        return Prediction(labels, margins, np.empty((0, 0)))
-
-    def decide_all(self, X: np.ndarray, threads: int | None, slack: float | None = None) -> Prediction:
-        return self.decide(X, None, slack, threads)
-
-    def compact(
-        self, sample: Callable[[], np.ndarray], pixels: int, threads: int | None, slack: float | None = None
-    ) -> None:
-        """Nothing is known of the classifier that would save time."""
+    def decide_chunk(self, X: np.ndarray, rows: np.ndarray, labels: np.ndarray, margins: np.ndarray) -> None:
+        labels[rows] = self.estimator.predict(X[rows].astype(np.float64))
+        if len(margins):  # on a new copy, since a step may work in place
+            margins[rows] = self._margins(X[rows].astype(np.float64), labels[rows])
 
     def _margins(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray | float:
         """0 if the classifier has no score for each class. All pixels then get the same confidence."""
@@ -128,7 +100,8 @@ def fit_clone(estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray,
     from sklearn.base import clone
 
     unset = (name for name, value in _settings(estimator, "random_state").items() if value is None)
-    fitted, keyword = clone(estimator).set_params(**dict.fromkeys(unset, seed)), _weight_keyword(estimator)
+    fitted, keyword = clone(estimator), _weight_keyword(estimator)
+    fitted.set_params(**dict.fromkeys(unset, seed))
     # A copy, since a step may work in place.
     fitted.fit(X.copy(), y, **({keyword: weights} if keyword and np.ptp(weights) else {}))
     if not np.array_equal(getattr(fitted, "classes_", None), np.arange(y.max() + 1)):  # type: ignore[arg-type]

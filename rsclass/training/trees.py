@@ -5,7 +5,6 @@ They are first sorted by their path down the first trees, so that the pixels of 
 Each leaf's shares are added in the order of the trees, as scikit-learn adds them, so ties fall the same way.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,15 +14,12 @@ from numba import types
 from numba.extending import intrinsic
 
 from rsclass.base.jit import compiled, inlined
-from rsclass.base.threads import thread_map
-from rsclass.progress import check_cancelled
 from rsclass.svm.blocks import PixelArray, Scaler, fill_block
-from rsclass.svm.predict.vote import Prediction
 from rsclass.svm.simd import aligned_empty, vector_address
+from rsclass.training.chunks import ChunkPredictor
 
 LANES = 64  # the bits of a mask
 BLOCKS = 16  # masks that go down a tree together, while it is in the cache
-CHUNK = 2**16  # pixels that a thread takes at once, and sorts
 PATH_BITS = 16  # NumPy sorts keys of up to 16 bits in linear time
 
 
@@ -83,11 +79,8 @@ class _Trees(NamedTuple):
     shares: np.ndarray
 
 
-class ForestPredictor:
-    """A forest, ready for rows of pixels. Threads may share it.
-
-    A margin is the winner's mean share, less the greatest among the classes of other map classes.
-    """
+class ForestPredictor(ChunkPredictor):
+    """A margin is the winner's mean share, less the greatest among the classes of other map classes."""
 
     def __init__(self, forest: Forest, bands: int, merges: np.ndarray | None = None) -> None:
         leaves, classes = np.nonzero(forest.shares)
@@ -106,37 +99,12 @@ class ForestPredictor:
         )
         self._merges = self._unmerged if merges is None else merges.astype(self._unmerged.dtype)
 
-    def decide(
-        self,
-        X: np.ndarray,
-        todo: np.ndarray | None = None,
-        slack: float | None = None,
-        threads: int | None = 1,
-    ) -> Prediction:
-        """Decide the rows of ``X``, or only ``todo``. With any ``slack``, also give the exact margins."""
-        pixels, rows = PixelArray.of(X), np.arange(len(X)) if todo is None else todo
-        labels = np.zeros(len(X), np.uint8)
-        margins = np.zeros(0 if slack is None else len(X), np.float32)
-        merges = self._unmerged if slack is None else self._merges
-
-        def settle(start: int) -> None:
-            check_cancelled()
-            values = aligned_empty((BLOCKS, X.shape[1], LANES), np.float32)
-            sums = aligned_empty((BLOCKS, len(merges), LANES), np.float64)
-            part = rows[start : start + CHUNK]
-            part = part[np.argsort(_paths(pixels, part, self._trees), kind="stable")]
-            _settle(pixels, part, self._unscaled, self._trees, merges, values, sums, labels, margins)
-
-        list(thread_map(settle, range(0, len(rows), CHUNK), threads if len(rows) > CHUNK else 1))
-        return Prediction(labels, margins, np.empty((0, 0)))
-
-    def decide_all(self, X: np.ndarray, threads: int | None, slack: float | None = None) -> Prediction:
-        return self.decide(X, None, slack, threads)
-
-    def compact(
-        self, sample: Callable[[], np.ndarray], pixels: int, threads: int | None, slack: float | None = None
-    ) -> None:
-        """A forest needs no preparation."""
+    def decide_chunk(self, X: np.ndarray, rows: np.ndarray, labels: np.ndarray, margins: np.ndarray) -> None:
+        pixels, merges = PixelArray.of(X), self._merges if len(margins) else self._unmerged
+        rows = rows[np.argsort(_paths(pixels, rows, self._trees), kind="stable")]
+        values = aligned_empty((BLOCKS, X.shape[1], LANES), np.float32)
+        sums = aligned_empty((BLOCKS, len(merges), LANES), np.float64)
+        _settle(pixels, rows, self._unscaled, self._trees, merges, values, sums, labels, margins)
 
 
 def _in_every_lane(builder: Any, value: Any) -> Any:

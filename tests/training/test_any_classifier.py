@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -128,6 +129,7 @@ def test_class_weights_reach_the_last_step_of_a_pipeline(noisy):
         ({"classifier": LinearRegression()}, "scikit-learn classifier"),
         ({"classifier": GaussianNB}, "an instance"),
         ({"classifier": "scikit-learn"}, "should be 'svm'"),
+        ({"classifier": FrozenEstimator(GaussianNB().fit(np.eye(4), [1, 2, 3, 3]))}, "did not learn"),
         ({"classifier": SVC(), "C": 3}, "C= is an option of the SVM"),
         ({"classifier": make_pipeline(SVC(class_weight={1: 5}))}, "numbered from 0"),
         ({"classifier": KNeighborsClassifier(), "class_weight": "balanced"}, "takes sample_weight"),
