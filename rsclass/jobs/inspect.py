@@ -16,6 +16,7 @@ from rsclass.io.gdal import gdal_settings
 from rsclass.jobs.functions import job_function, parsed
 from rsclass.jobs.options import ExtractJob, InspectJob
 from rsclass.labels.extract import open_scenes, survey_scenes, training_fault
+from rsclass.labels.idle_dates import idle_date_notes
 from rsclass.labels.options import scene_labels
 from rsclass.labels.samples import Samples
 from rsclass.labels.separability import jeffries_matusita, verdict
@@ -56,6 +57,7 @@ class SceneFacts:
     valid_share: float
     estimated: bool
     values: list[BandFacts]
+    clouds: str | None
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def inspect(job: ExtractJob) -> Inspection:
         samples = survey_scenes(entries, labels, job)
         scenes = [_scene_facts(scene) for scene in samples.scenes]
     classes = _class_facts(samples)
-    notes = [*samples.notes, *filter(None, [training_fault(samples)])]
+    notes = [*samples.notes, *idle_date_notes(samples), *filter(None, [training_fault(samples)])]
     if lone := [name for name, facts in classes.items() if facts.groups == 1]:
         notes.append(f"A class that is labelled in one place only cannot be held out: {', '.join(lone)}.")
     with one_blas_thread:  # the matrices are too small to share out
@@ -137,6 +139,7 @@ def _scene_facts(scene: Scene) -> SceneFacts:
     with scene:
         tiles = _probes(grid.shape) if estimated else [Tile(0, 0, *grid.shape)]
         share, pixels = _valid_pixels(scene, tiles)
+        clouds = scene.describe_clouds()
     return SceneFacts(
         name=info.name,
         bands=list(info.bands),
@@ -152,6 +155,7 @@ def _scene_facts(scene: Scene) -> SceneFacts:
         nodata=list(dict.fromkeys(f"{value:.10g}" for values in scene.nodata for value in values)),
         valid_share=share,
         estimated=estimated,
+        clouds=clouds,
         values=[_band_facts(*pair) for pair in zip(info.bands, pixels, strict=True)] if pixels.size else [],
     )
 
@@ -202,6 +206,7 @@ def _scene_lines(scene: SceneFacts) -> list[str]:
         "grid": f"{scene.width:,} x {scene.height:,} pixels, {size}",
         "extent": scene.extent,
         "nodata": f"{', '.join(scene.nodata) or 'none declared'}; {valid} of the pixels are valid",
+        "clouds": scene.clouds,
     }
     lines = [f"  {key:8} {text}" for key, text in facts.items() if text]
     return [f"Scene {scene.name}", *lines, *_band_lines(scene)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from rsclass.base.log import log
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import check_output
 from rsclass.jobs.functions import job_function
@@ -51,6 +52,10 @@ def train_command(job: TrainJob) -> str:
     check_output(job.output, job.overwrite, job_inputs(job))
     with job_samples(job) as samples:
         check_output(job.output, job.overwrite)  # again, now that the files behind the sources are known
+        for scene in samples.scenes:
+            # Of a remote scene, only the blocks under the labels are fetched.
+            if not scene.remote and (clouds := scene.describe_clouds(job.threads)):
+                log.info("%s", clouds)
         model = train_and_validate(samples, job).model
     model.save(job.output, job.overwrite)
     return f"{model}\n\nWrote {job.output}"

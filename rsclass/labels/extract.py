@@ -20,6 +20,7 @@ from rsclass.labels.cap import Candidates, Draw, random_keys, sample_weights
 from rsclass.labels.classes import read_legend
 from rsclass.labels.dropped import LabelCounts, class_notes, drop_notes
 from rsclass.labels.groups import SamplePositions, sample_groups
+from rsclass.labels.idle_dates import idle_date_notes, without_hidden_dates
 from rsclass.labels.on_grid import LabelledPixels, LabelsOnGrid, labelled_pixels, place
 from rsclass.labels.options import ExtractOptions, SceneEntry, scene_labels
 from rsclass.labels.pixel_reader import PixelReader
@@ -35,7 +36,7 @@ from rsclass.scenes.scene import Scene, open_scene
 def extract_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOptions) -> Samples:
     """Samples to train on, from one scene or several. ``labels`` serve the entries that have none."""
     samples = survey_scenes(entries, labels, options)
-    for note in samples.notes:
+    for note in (*samples.notes, *idle_date_notes(samples)):
         log.warning("%s", note)
     if fault := training_fault(samples):
         raise InputError(fault)
@@ -78,7 +79,7 @@ def survey_scenes(entries: Sequence[SceneEntry], labels: Any, options: ExtractOp
     with gdal_settings(), ExitStack() as stack:
         files, notes = open_label_files(entries, labels, options)
         scenes = [stack.enter_context(scene) for scene in open_scenes(entries, options)]
-        return survey_files(scenes, files, options, notes, PixelReader())
+        return without_hidden_dates(survey_files(scenes, files, options, notes, PixelReader()))
 
 
 def survey_files(

@@ -212,7 +212,7 @@ def _as_quality(bands: list[Band], grid: Grid) -> QualityBand | None:
     with file.raster.borrowed() as dataset:
         numbers = sample_patches(dataset, band.index)
         if kind:  # the patches may all lie in fill
-            shape = [min(side, _SURVEY_SIDE) for side in dataset.shape]
+            shape = tuple(min(side, _SURVEY_SIDE) for side in dataset.shape)
             numbers = np.append(numbers, dataset.read(band.index, out_shape=shape))
     kind = kind or (QA_PIXEL if looks_like_qa_pixel(numbers) else None)
     codes = numbers[np.isfinite(numbers) & ~np.isin(numbers, (0, 1, 255, *band.nodata))]

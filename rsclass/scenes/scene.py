@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
@@ -16,16 +16,26 @@ from rsclass.grid.align import Alignment, Shape
 from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile
 from rsclass.io.gdal import gdal_settings
+from rsclass.scenes.arrays import with_datasets
 from rsclass.scenes.assembly import Assembly
 from rsclass.scenes.band_matching import match_bands
 from rsclass.scenes.band_names import counts_only
 from rsclass.scenes.bands import File, check_band_count
 from rsclass.scenes.clouds import describe_clouds, has_quality, open_quality
+from rsclass.scenes.composites import with_tagged_facts
 from rsclass.scenes.dates import Date, counterparts, dates_among, find_dates
 from rsclass.scenes.info import SceneInfo
 from rsclass.scenes.masks import Mask, Region, open_aoi, open_masks
 from rsclass.scenes.options import SceneOptions
-from rsclass.scenes.picks import Pick, choose_bands, dated_names, every_band, layouts, renumbered
+from rsclass.scenes.picks import (
+    Pick,
+    choose_bands,
+    dated_names,
+    every_band,
+    layouts,
+    renumbered,
+    split_suffix,
+)
 from rsclass.scenes.products import calibration
 from rsclass.scenes.products.product import Product
 from rsclass.scenes.quality import QualityBand
@@ -112,6 +122,16 @@ class Scene:
         return tuple(tuple(dict.fromkeys(band.nodata)) for band in self._assembly.bands)
 
     @property
+    def product_names(self) -> list[str]:
+        """Of the scene, then of the stacks."""
+        return [product.name for product in self._products]
+
+    @property
+    def band_products(self) -> list[int]:
+        """For each band, 0 if it is the scene's own, or else the number of its stack."""
+        return [pick.product for pick in self._picks]
+
+    @property
     def remote(self) -> bool:
         """Whether any band is read over a network."""
         return any(band.file.raster.remote for band in self._assembly.bands)
@@ -141,12 +161,12 @@ class Scene:
         """Like `read`, with a first axis for the dates, and with no gap filled."""
         return self._assembly.read_dates(*self._wanted(tile, tile.shape))
 
-    def describe_clouds(self, threads: int | None = None) -> str | None:
+    def describe_clouds(self, threads: int | None = None, filled: bool = True) -> str | None:
         """How much the quality bands remove, or None if none is in use. It reads them whole."""
         masks = [chain(*own) for own in zip(self._quality, self._date_masks, strict=True)]
         masks[0] = chain(masks[0], self._masks)
         crop = Tile(*self._origin, *self.grid.shape)
-        return describe_clouds(self._products, masks, bool(self.dates), crop, self._aoi, threads)
+        return describe_clouds(self._products, masks, filled and bool(self.dates), crop, self._aoi, threads)
 
     def picture(self, longest: int) -> tuple[np.ndarray, np.ndarray]:
         """Like `read`, for the whole scene decimated to at most ``longest`` pixels a side."""
@@ -157,6 +177,10 @@ class Scene:
     def read_decimated(self, tile: Tile, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         """Like `read`, in ``shape`` pixels. They come from overviews, where the files have them."""
         return self._assembly.read(*self._wanted(tile, shape))
+
+    def with_bands(self, kept: np.ndarray) -> "Scene":
+        """This scene with only the bands for which ``kept`` is true."""
+        return replace(self, _picks=list(compress(self._picks, kept)))
 
     def matched(self, info: SceneInfo) -> "Scene":
         """This scene with the bands that ``info`` lists, in its order, and calibrated if it was.
@@ -183,7 +207,10 @@ class Scene:
         options, expected = scene._with_names_of(info), replace(info, bands=info.stacked_bands or info.bands)
         picks = choose_bands(scene._products, dates, options, expected.bands)
         scene = replace(scene, dates=dates, _picks=picks, _options=options)
-        picks = renumbered(picks, counterparts(dates, info.dates))
+        places, used = counterparts(dates, info.dates), {split_suffix(name)[1] for name in expected.bands}
+        # A date that the model left out only fills the others' gaps.
+        picks = renumbered(picks, places)
+        picks = [pick for pick in picks if pick.product not in places or split_suffix(pick.name)[1] in used]
         picks = match_bands(picks, scene.info, expected, bool(options.bands))
         return replace(scene, _picks=picks, _averaged=info.averaged)
 
@@ -260,20 +287,22 @@ class Scene:
         return tile, shape, wanted
 
 
-def open_scene(source: Any, options: SceneOptions | None = None) -> Scene:
+def open_scene(source: Any, options: SceneOptions | None = None, all_dates: bool = False) -> Scene:
     """Open a scene without reading its pixels.
 
     Parameters
     ----------
     source
-        A path, URL, product folder, open rasterio dataset, or a sequence of band files.
+        A path, URL, product folder, open rasterio dataset, array, or a sequence of band files.
     options
         The bands, masks, stacks and calibration to apply.
+    all_dates
+        Whether to refuse a stack that is not a date.
     """
-    options = options or SceneOptions.model_construct()
+    source, options = with_datasets(source, options or SceneOptions.model_construct())
     with gdal_settings():
-        products = open_products(source, options)
-        own, grid, dates = products[0], products[0].grid, find_dates(products)
+        products = tuple(map(with_tagged_facts, open_products(source, options)))
+        own, grid, dates = products[0], products[0].grid, find_dates(products, all_dates)
         picks = choose_bands(products, dates, options)
         check_band_count(len(picks), own.name)
         alignments = align_products(products, grid, dates)
