@@ -218,6 +218,6 @@ def test_real_formats_agree_with_gdals_own_masks(data):
 
 
 def test_what_is_no_scene_is_refused(path):
-    for source, message in [(VALUES, "not the ndarray"), ([], "No scene"), ([path, path], "listed twice")]:
+    for source, message in [(VALUES, "needs its place"), ([], "No scene"), ([path, path], "listed twice")]:
         with pytest.raises(InputError, match=message):
             scene_of(source)
