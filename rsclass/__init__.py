@@ -14,6 +14,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "errors": ["Cancelled", "RsclassError"],
         "jobs.assess": ["assess", "save_report"],
         "jobs.batch.job": ["batch"],
+        "jobs.change": ["change"],
         "jobs.classify": ["classify"],
         "jobs.compare.job": ["compare"],
         "jobs.export": ["export"],

@@ -18,6 +18,7 @@ from rsclass.accuracy.assessment import Assessment as Assessment
 from rsclass.errors import Cancelled as Cancelled
 from rsclass.errors import RsclassError as RsclassError
 from rsclass.jobs.batch.summary import Batch
+from rsclass.jobs.change import Change
 from rsclass.jobs.compare.job import Comparison
 from rsclass.jobs.inspect import Inspection
 from rsclass.jobs.mosaic import Mosaic
@@ -36,6 +37,7 @@ def assess(
     map: Source,
     reference: Source,
     *,
+    legend: str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend | None = None,
     design: Literal['stratified', 'random'] | None = None,
     recode: str | PathLike[str] | Mapping[Any, Any] | None = None,
     field: str | None = None,
@@ -82,6 +84,28 @@ def batch(
     config: str | PathLike[str] | None = None,
 ) -> Batch:
     """Apply one model to many scenes, and write their maps and ``summary.csv`` into a folder."""
+
+def change(
+    before: Source,
+    after: Source,
+    output: str | PathLike[str],
+    *,
+    groups: str | PathLike[str] | Mapping[tuple[str, str], str] | None = None,
+    mmu: int | None = None,
+    before_date: str | None = None,
+    after_date: str | None = None,
+    overwrite: bool = False,
+    legend: str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend | None = None,
+    notes: str | None = None,
+    title: str | None = None,
+    author: str | None = None,
+    client: str | None = None,
+    issued: str | None = None,
+    sensor: str | None = None,
+    threads: int | None = None,
+    config: str | PathLike[str] | None = None,
+) -> Change:
+    """Compare two maps of one place, and write the map of transitions, its tables and a report into a folder."""
 
 def classify(
     scene: Source | Sequence[Source],
@@ -169,9 +193,17 @@ def export(
     zones: Source | None = None,
     zone_field: str | None = None,
     zone_layer: str | None = None,
-    title: str | None = None,
-    dpi: int = 200,
     overwrite: bool = False,
+    legend: str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend | None = None,
+    assessment: str | PathLike[str] | Assessment | None = None,
+    page: Literal['a4', 'a3', 'a2', 'letter', 'tabloid'] = 'a4',
+    dpi: int = 200,
+    title: str | None = None,
+    author: str | None = None,
+    client: str | None = None,
+    issued: str | None = None,
+    sensor: str | None = None,
+    date: str | None = None,
     threads: int | None = None,
     config: str | PathLike[str] | None = None,
 ) -> Path:
@@ -249,6 +281,7 @@ def mosaic(
     crs: str | None = None,
     resolution: float | None = None,
     overwrite: bool = False,
+    legend: str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend | None = None,
     threads: int | None = None,
     config: str | PathLike[str] | None = None,
 ) -> Mosaic:
@@ -309,11 +342,15 @@ def run(
     reference_layer: str | None = None,
     design: Literal['stratified', 'random'] | None = None,
     recode: str | PathLike[str] | Mapping[Any, Any] | None = None,
+    reference_source: str | None = None,
+    display_bands: int | str | Sequence[int | str] = (),
+    notes: str | None = None,
     title: str | None = None,
     author: str | None = None,
+    client: str | None = None,
+    issued: str | None = None,
     sensor: str | None = None,
     date: str | None = None,
-    reference_source: str | None = None,
     config: str | PathLike[str] | None = None,
 ) -> Run:
     """Train, classify and assess, and write the results into a folder. They appear when all are complete."""
@@ -327,6 +364,8 @@ def sample(
     standard_error: float | None = None,
     expected_accuracy: float = 0.75,
     min_per_class: int = 50,
+    add_to: Source | None = None,
+    add: str | Sequence[str] = (),
     seed: int = 0,
     threads: int | None = None,
     config: str | PathLike[str] | None = None,
@@ -340,11 +379,15 @@ def save_report(
     *,
     scene: Source | Sequence[Source] = (),
     overwrite: bool = False,
+    reference_source: str | None = None,
+    display_bands: int | str | Sequence[int | str] = (),
+    notes: str | None = None,
     title: str | None = None,
     author: str | None = None,
+    client: str | None = None,
+    issued: str | None = None,
     sensor: str | None = None,
     date: str | None = None,
-    reference_source: str | None = None,
     config: str | PathLike[str] | None = None,
 ) -> Path:
     """Write report.html, accuracy.json and the CSV tables into a folder, and return the page's path."""

@@ -54,8 +54,10 @@ def _record(result: Measurements) -> dict[str, Any]:
     }
     if result.deals:
         values["deals"] = result.deals
-    if result.estimates:
+    if result.estimates and result.advice:
         values["estimates"] = _estimates(result.estimates, wording.area_unit(result))
+        for stratum, points in zip(values["estimates"]["strata"], result.advice.points, strict=True):
+            stratum["points_to_add"] = points
         values["unweighted"] = _figures(Figures.of(result.matrix))
     values["mapped_area"] = {
         "note": MAPPED_AREA,

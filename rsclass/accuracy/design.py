@@ -10,7 +10,7 @@ def points_for(standard_error: float, accuracy: float) -> int:
     return ceil(round(accuracy * (1 - accuracy) / standard_error**2, 6))
 
 
-def allocate(count: int, areas: np.ndarray, pixels: np.ndarray, floor: int) -> np.ndarray:
+def allocate(count: int, areas: np.ndarray, pixels: np.ndarray, floor: int | np.ndarray) -> np.ndarray:
     """Share ``count`` points by area, with at least ``floor`` a stratum and at most one a pixel.
 
     The floors must fit into ``count``. The result adds up to it, unless the map has fewer pixels.

@@ -13,7 +13,7 @@ from rsclass.accuracy.matrix import Figures, Interval, Intervals, Tally, Z, rati
 
 # An interval is doubtful if two more points on either side in each stratum would widen it this much,
 # which is the case when it rests on fewer than five points.
-DOUBTFUL_WIDENING = 1.2
+DOUBTFUL_WIDENING, PADDING = 1.2, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,8 @@ class Estimates:
     narrow
         Whether the intervals of a class's area and producer's accuracy are too narrow to trust,
         because a large stratum showed few or no errors in it.
+    found
+        The points of each stratum (rows) that are truly of each class.
     """
 
     strata: Strata
@@ -75,6 +77,7 @@ class Estimates:
     areas: np.ndarray
     area_intervals: tuple[Interval, ...]
     narrow: np.ndarray
+    found: np.ndarray
 
 
 def estimate(tally: Tally, strata: Strata, classes: int) -> Estimates:
@@ -104,8 +107,8 @@ def estimate(tally: Tally, strata: Strata, classes: int) -> Estimates:
         tuple(_ratio_interval(figures.producers[k], hits[:, k], found[:, k], strata) for k in range(classes)),
     )
     halves = np.array([_half_width(strata, column, column) for column in found.T])
-    padded = Strata(strata.names, strata.areas, strata.size + 4, strata.blanks, whole=strata.whole)
-    cautious = np.array([_half_width(padded, column + 2, column + 2) for column in found.T])
+    padded = Strata(strata.names, strata.areas, strata.size + 2 * PADDING, strata.blanks, whole=strata.whole)
+    cautious = np.array([_half_width(padded, column + PADDING, column + PADDING) for column in found.T])
     return Estimates(
         strata=strata,
         proportions=ratio(cells, cells.sum()),
@@ -114,6 +117,7 @@ def estimate(tally: Tally, strata: Strata, classes: int) -> Estimates:
         areas=areas,
         area_intervals=tuple(_around(*pair, strata.areas.sum()) for pair in zip(areas, halves, strict=True)),
         narrow=cautious > DOUBTFUL_WIDENING * halves,
+        found=found,
     )
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from rsclass.accuracy.advice import Advice, advise
 from rsclass.accuracy.estimates import Estimates
 from rsclass.accuracy.matrix import Figures, Interval, Intervals, Tally, unit_intervals
 from rsclass.legend import Legend
@@ -46,6 +47,8 @@ class Measurements:
         For held-out polygons: the overall figure of each deal into folds. The other figures are their mean.
     cautions
         What was found wrong with the reference, a sentence each.
+    renaming
+        The user's legend that the map was read with, if any.
     """
 
     kind: Kind
@@ -65,6 +68,7 @@ class Measurements:
     left_out: dict[str, int] = field(default_factory=dict)
     cautions: tuple[str, ...] = ()
     deals: tuple[float, ...] = ()
+    renaming: Any = None
 
     @property
     def classes(self) -> list[str]:
@@ -92,6 +96,11 @@ class Measurements:
         return replace(
             intervals, users=tuple(Interval() if n in self.unscored else each for n, each in pairs)
         )
+
+    @cached_property
+    def advice(self) -> Advice | None:
+        """For a probability sample: the points to add where intervals may be too narrow."""
+        return advise(self.estimates, int(self.mapped_pixels.sum())) if self.estimates else None
 
     @property
     def overall_accuracy(self) -> float:

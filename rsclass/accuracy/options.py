@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
 from rsclass.base.wording import flag
 from rsclass.labels.options import LabelFileOptions
 from rsclass.options import (
+    Many,
     Options,
     SeedOptions,
     Source,
@@ -15,6 +16,7 @@ from rsclass.options import (
     WriteOptions,
     option,
 )
+from rsclass.scenes.options import Bands
 
 MAX_POINTS = 1_000_000
 
@@ -39,14 +41,61 @@ class AssessOptions(ReferenceOptions, LabelFileOptions, ThreadOptions):
     """``field``, ``layer`` and ``labels_crs`` describe the reference."""
 
 
-class ReportOptions(Options):
-    heading = "The report"
+class SheetOptions(Options):
+    """What heads a map sheet or a report."""
 
-    title: Text = option(None, "The title of the report.")
-    author: Text = option(None, "The author, for the report.")
-    sensor: Text = option(None, "The sensor, for the report. Default: what the map or scene states.")
-    date: Text = option(None, "The scene's date, for the report. Default: what the map or scene states.")
-    reference_source: Text = option(None, "Where the reference comes from, for the report.")
+    heading = "The report or sheet"
+
+    title: Text = option(None, "The title.")
+    author: Text = option(None, "Who made the map.")
+    client: Text = option(None, "Whom it is for.")
+    issued: Text = option(None, "The date of issue. Default: today.")
+    sensor: Text = option(None, "The sensor or source of the imagery. Default: what the map or scene states.")
+    date: Text = option(None, "The scene's date. Default: what the map or scene states.")
+
+
+class PrintOptions(SheetOptions):
+    heading = "The map sheet (PNG or PDF)"
+
+    assessment: Source = option(
+        None,
+        "The folder that assess wrote, for the accuracy and adjusted areas. Default: the map's own folder.",
+        python="str | PathLike[str] | Assessment",
+    )
+    page: Literal["a4", "a3", "a2", "letter", "tabloid"] = option("a4", "The size of the page.")
+    dpi: int = option(200, "Dots per inch.", ge=50, le=600)
+
+
+class PageOptions(SheetOptions):
+    heading = SheetOptions.heading
+
+    notes: Text = option(None, "Your own remarks, which the report has above the signatures.")
+
+
+class ReportOptions(PageOptions):
+    heading = SheetOptions.heading
+
+    reference_source: Text = option(None, "Where the reference comes from.")
+    display_bands: Bands = option(
+        (),
+        "The scene's bands to show as red, green and blue, such as nir,red,green, or one to show in grey.",
+        cli={"metavar": "LIST"},
+    )
+
+    @field_validator("display_bands")
+    @classmethod
+    def _one_or_three(cls, bands: tuple) -> tuple:
+        if len(bands) not in (0, 1, 3):
+            raise ValueError("give three bands, or one")
+        return bands
+
+
+class MapLegendOptions(Options):
+    legend: Source = option(
+        None,
+        "A CSV file with columns code, name, color and map_class, to rename, recolour or merge classes.",
+        python="str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend",
+    )
 
 
 class SaveOptions(ReportOptions, WriteOptions):
@@ -65,9 +114,19 @@ class SampleOptions(SeedOptions, ThreadOptions, WriteOptions):
     )
     expected_accuracy: float = option(0.75, "The accuracy to assume for a standard error.", gt=0, lt=1)
     min_per_class: int = option(50, "The fewest points for any map class.", ge=2, le=MAX_POINTS // 255)
+    add_to: Source = option(
+        None,
+        "A sample of this map to enlarge. The output has its rows and labels, then the new points: those "
+        "that assess advises, unless a size is given.",
+    )
+    add: Many[str] = option(
+        (), "With a sample to enlarge: the new points of a stratum. Repeatable.", cli={"metavar": "CLASS=N"}
+    )
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
         if self.count is not None and self.standard_error is not None:
             raise ValueError(f"Give either {flag('count')} or {flag('standard_error')}, not both")
+        if self.add and (self.add_to is None or self.count or self.standard_error):
+            raise ValueError(f"Give {flag('add')} with {flag('add_to')}, and with no other size")
         return self

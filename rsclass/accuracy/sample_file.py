@@ -4,6 +4,7 @@ import base64
 import hashlib
 import struct
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import shapely
 from rasterio.crs import CRS
 
+from rsclass.base.wording import flag
 from rsclass.errors import InputError, OutputError
 from rsclass.grid.grid import Grid, apply_transform
 from rsclass.grid.shapes import project_vertices
@@ -39,8 +41,12 @@ def write_sample(
     pixels: tuple[np.ndarray, np.ndarray],
     classes: np.ndarray,
     areas: MappedAreas,
+    earlier: gpd.GeoDataFrame | None = None,
 ) -> None:
-    """Write the centres of ``pixels`` (rows, columns). Their ``classes`` on the map are the strata."""
+    """Write the centres of ``pixels`` (rows, columns). Their ``classes`` on the map are the strata.
+
+    The rows of an ``earlier`` sample come first, with all their fields.
+    """
     x, y = apply_transform(grid.transform, pixels[1] + 0.5, pixels[0] + 0.5)
     if grid.transform.is_identity:
         y = -y  # where QGIS shows an image that has no georeferencing
@@ -54,6 +60,9 @@ def write_sample(
         KEY: np.array([_encode_key(_KEY_FIELDS.pack(*design)) for design in designs], object),
     }
     points, crs = shapely.points(x, y), grid.crs
+    if earlier is not None:
+        earlier = earlier.to_crs(crs) if crs and earlier.crs else earlier
+        points, columns = np.concatenate([earlier.geometry.to_numpy(), points]), _appended(earlier, columns)
     if path.suffix.lower() in _LON_LAT:
         crs = CRS.from_epsg(4326)
         points = project_vertices(points, grid.crs, crs, centre=0)
@@ -64,10 +73,23 @@ def write_sample(
         write_features(path, points, columns, crs, "Point")
 
 
+def _appended(earlier: gpd.GeoDataFrame, columns: dict[str, Any]) -> dict[str, Any]:
+    """The fields of ``earlier`` and then ``columns``, whose points are numbered on."""
+    old = pd.DataFrame(earlier.drop(columns=earlier.active_geometry_name))
+    old = old.rename(columns={found: key for key in columns if (found := find_column(old, key))})
+    last = pd.to_numeric(old.get("point", pd.Series(0)), errors="coerce").fillna(0).max()
+    new = pd.DataFrame(columns | {"point": columns["point"] + max(int(last), len(old))})
+    both = pd.concat([old.drop(columns=["fid", "lon", "lat"], errors="ignore"), new], ignore_index=True)
+    return {
+        name: values.to_numpy() if values.notna().all() else values.to_numpy(object, na_value=None)
+        for name, values in both.convert_dtypes().items()
+    }
+
+
 def stated_strata(frame: gpd.GeoDataFrame, name: str) -> pd.DataFrame | None:
     """Each point's ``STRATUM`` and, where the file has them, its ``HECTARES`` and ``PIXELS``."""
     if keys := find_column(frame.columns, KEY):
-        frame = _decode_keys(frame[keys], name)
+        frame = _keyed_strata(frame[keys], name)
     spelt = {key: found for key in (STRATUM, HECTARES, PIXELS) if (found := find_column(frame.columns, key))}
     if STRATUM not in spelt:
         return None
@@ -112,22 +134,29 @@ def _decode_key(text: str) -> tuple | None:
         return None
 
 
-def _decode_keys(keys: pd.Series, name: str) -> pd.DataFrame:
-    """The columns ``STRATUM``, ``PIXELS`` and, if the map had a CRS, ``HECTARES``."""
-    designs = {}
+def decode_keys(keys: pd.Series, name: str) -> list[tuple]:
+    """Each point's stratum, that stratum's hectares and pixels, and the point's own pixel."""
+    designs: dict[tuple, None] = {}
     for feature, key in keys.items():
         design = _decode_key(str(key).strip())
         if design is None or design in designs:
             fault = f"lacks a whole {KEY}" if design is None else f"has the {KEY} of another"
             raise InputError(
                 f"Feature {feature} of {name} {fault}. "
-                "Points cannot be added to a sample: remove it, or restore its value."
+                "Points cannot be added by hand: remove it, or restore its value. "
+                f"`rsclass sample` adds points with {flag('add_to')}."
             )
-        designs[design] = (_letters(design[0]), *design[1:3])
-    table = pd.DataFrame(designs.values(), keys.index, [STRATUM, HECTARES, PIXELS])
+        designs[design] = None
+    return list(designs)
+
+
+def _keyed_strata(keys: pd.Series, name: str) -> pd.DataFrame:
+    """The columns ``STRATUM``, ``PIXELS`` and, if the map had a CRS, ``HECTARES``."""
+    rows = [(stratum_letters(design[0]), *design[1:3]) for design in decode_keys(keys, name)]
+    table = pd.DataFrame(rows, keys.index, [STRATUM, HECTARES, PIXELS])
     return table if table[HECTARES].any() else table.drop(columns=HECTARES)
 
 
-def _letters(number: int) -> str:
+def stratum_letters(number: int) -> str:
     """A, B... Z, AA: a number would be taken for a class code."""
-    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
+    return (stratum_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)

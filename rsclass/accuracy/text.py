@@ -9,7 +9,7 @@ import numpy as np
 
 from rsclass.accuracy.matrix import Figures, Interval
 from rsclass.accuracy.measurements import Kind, Measurements
-from rsclass.base.wording import MAPPED_AREA, counted, flag, listed
+from rsclass.base.wording import MAPPED_AREA, counted, flag, listed, listing
 from rsclass.legend import UNCLASSIFIED
 
 RARELY_FOUND = 0.15  # a producer's accuracy under this earns a warning
@@ -21,8 +21,8 @@ HEADINGS: dict[Kind, str] = {
     "probability-sample": "Map accuracy from a probability sample (area-adjusted)",
 }
 MEANINGS: dict[Kind, str] = {
-    "held-out": "Each training {unit} was checked by a model that never saw it, but {unit}s are drawn "
-    "where the class is plain, so the map as a whole is probably less accurate than this.",
+    "held-out": "Held-out means that each training {unit} was checked by a model that never saw it. But "
+    "{unit}s are drawn where the class is plain, so the map as a whole is probably less accurate than this.",
     "reference": "These figures hold for the places that were checked; as those are not known to be a "
     "random sample, the accuracy of the map as a whole may differ.",
     "probability-sample": "The points were drawn at random and each is weighted by the area that it stands "
@@ -142,7 +142,7 @@ def remarks(result: Measurements) -> list[str]:
 
     def remark(index: int, name: str) -> str:
         if name in result.unscored:
-            return "too few polygons to hold one out"
+            return f"too few {result.unit}s to hold one out"
         if name == result.nodata_class:
             return "its code is the map's nodata value"
         if name == UNCLASSIFIED:
@@ -174,8 +174,8 @@ def warnings(result: Measurements) -> list[str]:
         )
     if result.unscored:
         found.append(
-            f"{listed(result.unscored)} cannot be held out: that takes two separate polygons of a class. "
-            "Draw more, in other places."
+            f"{listed(result.unscored)} cannot be held out: that takes two separate {result.unit}s of a "
+            "class. Draw more, in other places."
         )
     if result.kind != "held-out" and result.kappa < CHANCE and result.matrix.any(axis=0).sum() > 1:
         found.append(
@@ -191,9 +191,31 @@ def warnings(result: Measurements) -> list[str]:
     if narrow := _narrow(result):
         found.append(
             f"The intervals of the area and producer's accuracy of {listed(narrow)} may be too narrow to "
-            "trust: a large stratum showed few or no omissions. Label more points in the large strata."
+            f"trust: a large stratum showed few or no omissions. {remedy(result)}"
         )
+        if result.advice and (more := result.advice.points.sum()):
+            found[-1] += f" To draw the {more:,}, give this sample to `rsclass sample` as {flag('add_to')}."
     return found
+
+
+def remedy(result: Measurements) -> str:
+    """The points that would mend the intervals that may be too narrow, and where none would."""
+    if not (result.estimates and result.advice):
+        return ""
+    points, narrow, sentences = result.advice.points, _narrow(result), []
+    helped = [name for name, helps in zip(result.classes, result.advice.helped, strict=True) if helps]
+    needs = zip(result.classes, result.advice.needs, strict=True)
+    rest = {name: need for name, need in needs if name in narrow and name not in helped}
+    if points.any():
+        names = result.estimates.strata.names
+        parts = ", ".join(f"{points[h]:,} in {names[h]}" for h in np.argsort(-points) if points[h])
+        which = f" for {listed(helped)}" if rest else ""
+        sentences.append(f"About {points.sum():,} more points should do{which}. By stratum: {parts}.")
+    if costly := [f"{float(f'{n:.2g}'):,.0f} for '{name}'" for name, n in rest.items() if np.isfinite(n)]:
+        sentences.append(f"Rarer classes would take more: about {listing(costly)}.")
+    if unknown := [name for name, need in rest.items() if np.isinf(need)]:
+        sentences.append(f"For {listed(unknown)}, the sample met too few errors to tell how many would do.")
+    return " ".join(sentences)
 
 
 def _rarely_found(result: Measurements) -> dict[str, float]:

@@ -56,10 +56,9 @@ def make_command(name: str, command: Command) -> click.Command:
             if failure := getattr(result, "failure", None):
                 raise click.ClickException(failure)
 
+    positional = (command.argument or "").split()
     sections: dict[str, list[click.Parameter]] = {
-        heading: [
-            _argument(*each) if each[0] == command.argument else _flag(*each) for each in fields.items()
-        ]
+        heading: [_argument(*each) if each[0] in positional else _flag(*each) for each in fields.items()]
         for heading, fields in command.options.by_heading().items()
     }
     sections["Running"] = [

@@ -1,6 +1,7 @@
 """``rsclass assess``, and its two halves in Python: `assess` and `save_report`."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from rsclass.accuracy.assessment import Assessment
@@ -9,6 +10,7 @@ from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import check_folder, staged_folder
 from rsclass.jobs.functions import job_function, parsed
 from rsclass.jobs.options import AssessJob, ReferenceJob, SaveJob
+from rsclass.labels.renaming import apply_legend
 from rsclass.maps.read import open_map
 from rsclass.report.report import FILES, write_assessment
 from rsclass.scenes.scene import open_scene
@@ -29,13 +31,15 @@ def assess(job: ReferenceJob) -> Assessment:
     1.0
     """
     with gdal_settings(), open_map(job.map, job.threads) as map_file:
-        return assess_maps([map_file], job.reference, job)
+        apply_legend(job.legend, [map_file])
+        return replace(assess_maps([map_file], job.reference, job), renaming=job.legend)
 
 
 @job_function(SaveJob, "assessment", "map", "output")
 def save_report(job: SaveJob) -> Path:
     """Write report.html, accuracy.json and the CSV tables into a folder, and return the page's path."""
     with gdal_settings(), open_map(job.map) as map_file, ExitStack() as stack:
+        apply_legend(job.assessment.renaming, [map_file])
         scene = stack.enter_context(open_scene(job.scene)) if job.scene else None
         with staged_folder(job.output, FILES, job.overwrite, (map_file.files, job.scene)) as folder:
             write_assessment(folder, job.assessment, map_file, scene, job)
@@ -43,6 +47,8 @@ def save_report(job: SaveJob) -> Path:
 
 
 def assess_command(job: AssessJob) -> str:
-    check_folder(job.output, FILES, job.overwrite, (job.map, job.reference, job.recode, job.scene))
+    check_folder(
+        job.output, FILES, job.overwrite, (job.map, job.reference, job.recode, job.scene, job.legend)
+    )
     result = parsed(assess)(job)
     return f"{result}\n\nReport: {parsed(save_report)(job.only(SaveJob, assessment=result))}"

@@ -10,19 +10,18 @@ from rsclass.io.gdal import display_name, gdal_settings
 from rsclass.io.staging import check_output, staged
 from rsclass.jobs.functions import job_function, parsed
 from rsclass.jobs.options import ExportJob
+from rsclass.labels.renaming import apply_legend
 from rsclass.legend import Legend
 from rsclass.maps.areas import MappedAreas, mapped_areas
 from rsclass.maps.read import MapFile, open_map
-
-DEFAULT_TITLE = "Land cover"
 
 
 @job_function(ExportJob, "map", "output")
 def export(job: ExportJob) -> Path:
     """Write a map in the format that the extension of ``output`` names, and return that path.
 
-    Use ``.gpkg``, ``.shp`` or ``.geojson`` for polygons, ``.png`` or ``.pdf`` for a figure, ``.kmz`` for an
-    overlay, ``.qml`` for a QGIS style, and ``.csv`` for hectares per class.
+    Use ``.gpkg``, ``.shp`` or ``.geojson`` for polygons, ``.png`` or ``.pdf`` for a map sheet, ``.kmz`` for
+    an overlay, ``.qml`` for a QGIS style, and ``.csv`` for hectares per class.
     """
     map, output = job.map, job.output
     check_output(output, job.overwrite, [map, job.zones])
@@ -45,6 +44,7 @@ def export(job: ExportJob) -> Path:
         open_map(map, job.threads) as map_file,
         staged(output, job.overwrite, [map_file.files, job.zones]) as temporary,
     ):
+        apply_legend(job.legend, [map_file])
         _WRITERS[suffix](temporary, map_file, job)
     return Path(output)
 
@@ -67,21 +67,22 @@ def _geojson(path: Path, map_file: MapFile, job: ExportJob) -> None:
 
 
 def _figure(path: Path, map_file: MapFile, job: ExportJob) -> None:
-    from rsclass.report.map_figure import write_figure
+    from rsclass.report.sheet import write_sheet
 
-    write_figure(path, map_file, job.title or DEFAULT_TITLE, job.dpi, job.threads)
+    write_sheet(path, map_file, job, job.threads)
 
 
 def _overlay(path: Path, map_file: MapFile, job: ExportJob) -> None:
     from rsclass.maps.styles import write_kmz
+    from rsclass.report.facts import default_title
 
-    write_kmz(path, map_file, job.title or DEFAULT_TITLE, job.threads)
+    write_kmz(path, map_file, job.title or default_title(map_file), job.threads)
 
 
 def _style(path: Path, map_file: MapFile, job: ExportJob) -> None:
     from rsclass.maps.styles import write_qml
 
-    write_qml(path, map_file.legend)
+    write_qml(path, map_file.stored)
 
 
 def _table(path: Path, map_file: MapFile, job: ExportJob) -> None:
@@ -100,7 +101,7 @@ def _table(path: Path, map_file: MapFile, job: ExportJob) -> None:
 
 
 def _rows(legend: Legend, areas: MappedAreas) -> Iterator[tuple]:
-    sizes = areas.pixels if areas.hectares is None else areas.hectares
+    sizes = areas.sizes
     for entry, pixels, size in zip(legend, areas.pixels, sizes, strict=True):
         hectares = None if areas.hectares is None else round(size, 6)
         yield (

@@ -17,6 +17,7 @@ from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import check_output
 from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import MosaicJob
+from rsclass.labels.renaming import apply_legend
 from rsclass.legend import UNCLASSIFIED, Legend, class_key
 from rsclass.maps.covering import covering_grid
 from rsclass.maps.joining import joined_legend
@@ -63,6 +64,7 @@ def mosaic(job: MosaicJob) -> Mosaic:
         for source in job.maps:
             files.append(stack.enter_context(open_map(source, job.threads)))
             files[-1].close()  # handles are held only while a map is being read, for there may be thousands
+        apply_legend(job.legend, files)
         grid = covering_grid(files, job.crs, job.resolution)
         legend, tables = joined_legend(files)
         pieces = []

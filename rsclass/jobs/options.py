@@ -9,10 +9,14 @@ from pydantic import model_validator
 
 from rsclass.accuracy.options import (
     AssessOptions,
+    MapLegendOptions,
+    PageOptions,
+    PrintOptions,
     ReferenceOptions,
     ReportOptions,
     SampleOptions,
     SaveOptions,
+    Text,
 )
 from rsclass.base.wording import flag
 from rsclass.classification.options import ClassifyOptions, MapOptions
@@ -109,7 +113,7 @@ class _MapJob(Options):
     map: Source = option(..., "The map: any single-band class raster.")
 
 
-class ReferenceJob(_MapJob, AssessOptions):
+class ReferenceJob(_MapJob, MapLegendOptions, AssessOptions):
     reference: Source = option(..., "Reference points, polygons or a class raster.")
 
 
@@ -130,15 +134,16 @@ class SampleJob(_MapJob, OutputOptions, SampleOptions):
 
     Writes a .gpkg, .shp, .geojson or .csv file. Fill in its field 'reference', then give it to
     `rsclass assess` for the map's accuracy and its class areas, with intervals.
+    If that advises more points, --add-to draws them.
     """
 
 
-class ExportJob(_MapJob, OutputOptions, ThreadOptions):
+class ExportJob(_MapJob, OutputOptions, MapLegendOptions, PrintOptions, ThreadOptions):
     """Write a map in another form. The output's extension picks it.
 
     \b
     .gpkg .shp .geojson  polygons with class names and areas
-    .png .pdf            a figure with legend and scale bar
+    .png .pdf            a map sheet with legend, coordinates, scale and accuracy
     .kmz                 an overlay for Google Earth
     .qml                 a QGIS style for the map
     .csv                 hectares per class, or per zone and class with --zones
@@ -151,11 +156,9 @@ class ExportJob(_MapJob, OutputOptions, ThreadOptions):
     zone_layer: str | None = option(
         None, "The layer of zones, in a file of several.", cli={"flags": ["--zone-layer", "--layer"]}
     )
-    title: str | None = option(None, "For a PNG, PDF or KMZ: the title.", max_length=300)
-    dpi: int = option(200, "For a PNG or PDF: dots per inch.", ge=50, le=600)
 
 
-class MosaicJob(OutputOptions, ThreadOptions):
+class MosaicJob(OutputOptions, MapLegendOptions, ThreadOptions):
     """Join maps into one, matching their classes by name.
 
     The result lies on the first map's grid, extended to hold the others, which may have any grid and CRS.
@@ -168,6 +171,29 @@ class MosaicJob(OutputOptions, ThreadOptions):
     )
     crs: str | None = option(None, "The CRS of the result, such as EPSG:32643. Default: the first map's.")
     resolution: float | None = option(None, "Pixel size, in the CRS's units. Default: the first map's.", gt=0)
+
+
+class _MapPairJob(Options):
+    before: Source = option(..., "The earlier map.")
+    after: Source = option(..., "The later map, on any grid and in any CRS.")
+
+
+class ChangeJob(_MapPairJob, OutputOptions, MapLegendOptions, PageOptions, ThreadOptions):
+    """Map what changed between the maps BEFORE and AFTER, matching their classes by name.
+
+    Writes map.tif, legend.csv, the from-to table, each class's gain and loss, and report.html into a folder.
+    Errors in either map pose as change: `rsclass sample` and `rsclass assess` on map.tif correct them.
+    """
+
+    groups: Source = option(
+        None,
+        "A CSV file with columns from, to and group, which joins transitions. * is any other class.",
+        python="str | PathLike[str] | Mapping[tuple[str, str], str]",
+    )
+    mmu: int | None = option(None, "Minimum mapping unit: dissolve patches of fewer pixels.", ge=1, le=400)
+    before_date: Text = option(None, "The date of the earlier map. Default: what it states.")
+    after_date: Text = option(None, "The date of the later map. Default: what it states.")
+    date: ClassVar[None] = None  # type: ignore[misc]  # there are two
 
 
 class CompareJob(TrainJob):
@@ -212,7 +238,7 @@ class DemoJob(SimulateOptions, ThreadOptions):
 
 
 class Command(NamedTuple):
-    """``function`` takes the parsed ``options`` and returns what to print. ``argument`` is positional."""
+    """``function`` takes the parsed ``options`` and returns what to print. ``argument`` names the positional ones."""
 
     summary: str
     options: type[Options]
@@ -237,6 +263,7 @@ COMMANDS = {
     ),
     "batch": Command("Apply one model to many scenes.", BatchJob, "jobs.batch.job:batch", "scenes"),
     "mosaic": Command("Join maps into one.", MosaicJob, "jobs.mosaic:mosaic", "maps"),
+    "change": Command("Map the change between two maps.", ChangeJob, "jobs.change:change", "before after"),
     "assess": Command("Compare a map with reference data.", AssessJob, "jobs.assess:assess_command", "map"),
     "sample": Command(
         "Draw random points on a map, to be labelled as its reference.",
@@ -245,7 +272,7 @@ COMMANDS = {
         "map",
     ),
     "export": Command(
-        "Write a map as polygons, a picture, a style or a table of areas.",
+        "Write a map as polygons, a map sheet, a style or a table of areas.",
         ExportJob,
         "jobs.export:export_command",
         "map",

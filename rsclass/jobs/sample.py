@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rsclass.accuracy import design
+from rsclass.accuracy.enlarging import EarlierSample, advised_points, read_earlier, stated_points
 from rsclass.accuracy.options import SampleOptions
 from rsclass.accuracy.sample_file import REFERENCE, check_format, write_sample
 from rsclass.accuracy.text import amount, format_table
@@ -33,14 +34,15 @@ class DrawnSample:
     legend: Legend
     points: np.ndarray
     areas: MappedAreas
+    added: int = 0  # how many of the points were added to an earlier sample
 
     def __str__(self) -> str:
-        unit = "pixels" if self.areas.hectares is None else "ha"
-        rows = zip(self.legend.names, map(amount, self.points), map(amount, _sizes(self.areas)), strict=True)
+        new = f", of which the last {self.added:,} are new" if self.added else ""
+        rows = zip(self.legend.names, map(amount, self.points), map(amount, self.areas.sizes), strict=True)
         return "\n".join(
             [
-                f"{counted(self.points.sum(), 'point')} in {self.path}",
-                *format_table([("class", "points", f"{MAPPED_AREA} ({unit})"), *rows]),
+                f"{counted(self.points.sum(), 'point')} in {self.path}{new}",
+                *format_table([("class", "points", f"{MAPPED_AREA} ({self.areas.unit})"), *rows]),
                 f"Without looking at the map, put each point's true class in the field '{REFERENCE}', in "
                 f"the file's order.\nThen give the file to `rsclass assess` as {flag('reference')}.",
             ]
@@ -57,29 +59,47 @@ def sample(job: SampleJob) -> DrawnSample:
     """
     output = job.output
     with gdal_settings(), open_map(job.map, job.threads) as map_file:
-        check_output(output, job.overwrite, map_file.files)
+        check_output(output, job.overwrite, [map_file.files, job.add_to])
         check_format(output, map_file.grid)
         areas = mapped_areas(map_file, job.threads)
         if not areas.pixels.any():
             raise InputError(f"{map_file.name} has only nodata, so there is nothing to sample.")
         rng = np.random.default_rng(job.seed)
-        drawn = _draw(map_file, _allocation(areas, job), areas, job)
+        earlier = None if job.add_to is None else read_earlier(job.add_to, map_file, areas)
+        points = _additions(earlier, map_file, areas, job) if earlier else _allocation(areas, job)
+        drawn = _draw(map_file, points, areas, job, earlier)
         rows, cols, classes = drawn[:, rng.permutation(drawn.shape[1])]
         with staged(output, job.overwrite, map_file.files) as temporary:
-            write_sample(temporary, map_file.grid, (rows, cols), classes, areas)
-    return DrawnSample(
-        Path(output), map_file.legend, np.bincount(classes, minlength=len(map_file.legend)), areas
-    )
+            write_sample(temporary, map_file.grid, (rows, cols), classes, areas, earlier and earlier.frame)
+    totals = np.bincount(np.append(classes, earlier.strata) if earlier else classes, minlength=len(points))
+    return DrawnSample(Path(output), map_file.legend, totals, areas, len(classes) if earlier else 0)
 
 
-def _sizes(areas: MappedAreas) -> np.ndarray:
-    return areas.pixels if areas.hectares is None else areas.hectares
+def _additions(earlier: EarlierSample, map_file: MapFile, areas: MappedAreas, job: SampleJob) -> np.ndarray:
+    """The new points of each class. A count or a standard error is that of the whole sample."""
+    had, present = np.bincount(earlier.strata, minlength=len(areas.pixels)), areas.pixels > 0
+    if job.add:
+        points = stated_points(job.add, map_file)
+    elif job.count or job.standard_error:
+        points = np.maximum(_allocation(areas, job) - had, 0)
+        if job.count and had.sum() + points.sum() > job.count:  # some stratum has more than its share already
+            count, sizes, pixels = max(job.count, had.sum()), areas.sizes[present], areas.pixels[present]
+            points[present] = design.allocate(count, sizes, pixels, had[present]) - had[present]
+    else:
+        points = advised_points(job.add_to, map_file, job.threads)
+    points = np.minimum(points, areas.pixels - had)
+    if not points.any():
+        raise InputError(
+            f"The sample has {counted(had.sum(), 'point')} already, and there are none to add. "
+            f"{flag('count')} is the size of the whole sample, old points included."
+        )
+    return points
 
 
 def _allocation(areas: MappedAreas, settings: SampleOptions) -> np.ndarray:
     """The points of each class."""
-    present, points = _sizes(areas) > 0, np.zeros_like(areas.pixels)
-    sizes, pixels = _sizes(areas)[present], areas.pixels[present]
+    present, points = areas.sizes > 0, np.zeros_like(areas.pixels)
+    sizes, pixels = areas.sizes[present], areas.pixels[present]
     count, floor = settings.count, settings.min_per_class
     if count is None:
         # The floors come on top, since points taken from the large classes would miss the target.
@@ -100,11 +120,21 @@ def _allocation(areas: MappedAreas, settings: SampleOptions) -> np.ndarray:
     return points
 
 
-def _draw(map_file: MapFile, points: np.ndarray, areas: MappedAreas, settings: SampleOptions) -> np.ndarray:
-    """Rows, columns and classes of the sample, in one pass that keeps only a few candidates a tile."""
+def _draw(
+    map_file: MapFile,
+    points: np.ndarray,
+    areas: MappedAreas,
+    settings: SampleOptions,
+    earlier: EarlierSample | None,
+) -> np.ndarray:
+    """Rows, columns and classes of the sample, in one pass that keeps only a few candidates a tile.
+
+    A random draw from the pixels that an ``earlier`` one left makes, with it, one larger random sample.
+    """
+    had = np.bincount(earlier.strata, minlength=len(points)) if earlier else 0
     tiling, limits = map_file.tiling(), np.zeros(NO_CLASS + 1)
     wanted = np.flatnonzero(points)
-    limits[wanted] = design.key_limits(points[wanted], _sizes(areas)[wanted])
+    limits[wanted] = design.key_limits((points + had)[wanted], areas.sizes[wanted])
 
     def candidates(tile: Tile) -> np.ndarray:
         rng = np.random.default_rng(
@@ -116,5 +146,7 @@ def _draw(map_file: MapFile, points: np.ndarray, areas: MappedAreas, settings: S
         return np.stack([rows + tile.row, cols + tile.col, index.ravel()[positions], keys])
 
     found = np.hstack([part for _, part in tiling.map(candidates, "Drawing points", settings.threads)])
+    if earlier:
+        found = found[:, ~np.isin(found[0] * map_file.grid.width + found[1], earlier.pixels)]
     places = found[:3].astype(np.int64)
     return places[:, design.smallest(places[2], found[3], points)]

@@ -19,6 +19,15 @@ class MappedAreas:
     pixels: np.ndarray
     hectares: np.ndarray | None
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """Hectares, or else pixels, as ``unit`` says."""
+        return self.pixels if self.hectares is None else self.hectares
+
+    @property
+    def unit(self) -> str:
+        return "pixels" if self.hectares is None else "ha"
+
 
 def count_classes(index: np.ndarray, areas: np.ndarray | None, classes: int) -> np.ndarray:
     """Pixels and m2, as two rows, of each position below ``classes``. Without ``areas``, m2 are 0."""

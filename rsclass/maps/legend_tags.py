@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -15,6 +15,7 @@ from rasterio.io import DatasetReader, MemoryFile
 from rsclass.legend import LandClass, Legend, default_colors
 
 LEGEND_TAG = "legend"
+SYNONYMS_TAG = "transitions"  # in a map of change: other names for its classes
 # Category names are listed by position, so a code of 22531 would take 22531 blank rows. The table has none.
 _MAX_CATEGORY = 1023
 _INTEGER, _REAL, _TEXT = 0, 1, 2  # GDAL's types of column
@@ -56,6 +57,18 @@ def tagged_legend(dataset: DatasetReader) -> Legend | None:
     except (KeyError, TypeError, ValueError):  # no tag, or another program's tag of the same name
         return None
     return Legend(tuple(classes)) if classes else None
+
+
+def synonyms_tag(synonyms: Sequence[LandClass]) -> str:
+    return json.dumps([(entry.code, entry.name, entry.map_class) for entry in synonyms])
+
+
+def tagged_synonyms(tags: Mapping[str, str]) -> tuple[LandClass, ...]:
+    try:
+        rows = json.loads(tags[SYNONYMS_TAG])
+        return tuple(LandClass(int(code), str(name), "#000000", str(target)) for code, name, target in rows)
+    except (KeyError, TypeError, ValueError):
+        return ()
 
 
 def band_element(legend: Legend) -> Element:

@@ -1,5 +1,7 @@
 """Read a class raster, ours or anyone's, as positions in its legend."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +16,13 @@ from rsclass.grid.tiles import Tile, Tiling
 from rsclass.io.gdal import Raster, display_name
 from rsclass.io.voids import VOIDS, type_limits
 from rsclass.legend import MAX_CLASSES, Legend
-from rsclass.maps.legend_tags import LEGEND_TAG, described_legend, tagged_legend
+from rsclass.maps.legend_tags import (
+    LEGEND_TAG,
+    SYNONYMS_TAG,
+    described_legend,
+    tagged_legend,
+    tagged_synonyms,
+)
 
 NO_CLASS = 255
 TILE_PIXELS = 2**20
@@ -31,12 +39,30 @@ def look_up(table: np.ndarray, index: np.ndarray) -> np.ndarray:
     )
 
 
+def thinned(read: Callable[[Tile, Any], np.ndarray], tiling: Tiling, longest: int) -> np.ndarray:
+    """A map at most ``longest`` pixels a side. ``read`` gives the positions of a tile at an index into it."""
+    scale = min(longest / max(tiling.shape), 1)
+    height, width = (max(round(side * scale), 1) for side in tiling.shape)
+    rows, cols = Tile(0, 0, *tiling.shape).spread((height, width))
+    picture = np.empty((len(rows), len(cols)), np.uint8)
+    for tile in tiling:
+        down, across = slice(*rows.searchsorted(tile.ranges[0])), slice(*cols.searchsorted(tile.ranges[1]))
+        picture[down, across] = read(tile, np.ix_(rows[down] - tile.row, cols[across] - tile.col))
+    return picture
+
+
 class MapFile:
     """A single-band class raster. Any thread may read it; ``close`` only drops its handles.
 
     Attributes
     ----------
     grid, legend, block_shape, nodata
+    stored : Legend
+        The name and colour of each code in the file. It differs from ``legend`` once `rename` merges classes.
+    synonyms : tuple of LandClass
+        Other names and codes by which a reference may mean the class that is their ``map_class``.
+    shows_change : bool
+        Whether the classes are transitions between two dates.
     tags : dict
         The file's metadata, such as ``sensor``, ``date`` and ``method``.
     name : str
@@ -68,7 +94,9 @@ class MapFile:
             with self._raster.borrowed() as dataset:
                 legend = self._without_fill(described_legend(dataset, codes), dataset)
         self._check_count(len(legend))
-        self.legend = legend
+        self.legend = self.stored = legend
+        self._merged = list(range(len(legend)))
+        self.synonyms, self.shows_change = tagged_synonyms(self.tags), SYNONYMS_TAG in self.tags
 
     def __enter__(self) -> Self:
         return self
@@ -100,19 +128,26 @@ class MapFile:
 
         Overviews are not used: an edit by hand leaves them showing the old map, even in a copy made later.
         """
-        scale = min(longest / max(self.grid.shape), 1)
-        height, width = (max(round(side * scale), 1) for side in self.grid.shape)
-        rows, cols = Tile(0, 0, *self.grid.shape).spread((height, width))
-        picture = np.empty((len(rows), len(cols)), np.uint8)
-        for tile in self.tiling():
-            down, across = (
-                slice(*rows.searchsorted(tile.ranges[0])),
-                slice(*cols.searchsorted(tile.ranges[1])),
-            )
-            shown_pixels = np.ix_(rows[down] - tile.row, cols[across] - tile.col)
+
+        def read(tile: Tile, shown: Any) -> np.ndarray:
             values, missing = self._values(window=tile.ranges)
-            picture[down, across] = self._positions(values[shown_pixels], missing[shown_pixels])
-        return picture
+            return self._positions(values[shown], missing[shown])
+
+        return thinned(read, self.tiling(), longest)
+
+    def rename(self, stored: Legend) -> None:
+        """Describe the file's codes anew. Classes that share a name or a ``map_class`` are read as one."""
+        self.legend, self._merged = stored.merged()
+        targets = {old.name: self.legend.names[k] for old, k in zip(self.stored, self._merged, strict=True)}
+        self.synonyms = (
+            *(replace(c, map_class=self.legend.names[k]) for c, k in zip(stored, self._merged, strict=True)),
+            *(replace(c, map_class=targets[c.name]) for c in self.stored),
+            *(replace(c, map_class=targets.get(c.map_class or "")) for c in self.synonyms),
+        )
+        shown = (self.legend.classes[k] for k in self._merged)
+        self.stored = Legend(
+            tuple(replace(c, code=code) for c, code in zip(shown, stored.codes, strict=True))
+        )
 
     def _values(self, **where: Any) -> tuple[np.ndarray, np.ndarray]:
         with self._raster.borrowed() as dataset:
@@ -138,15 +173,15 @@ class MapFile:
         return Legend(tuple(entry for entry in legend if entry.code not in self._fill))
 
     def _positions(self, values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        codes = np.array(self.legend.codes, np.int64)
+        codes, positions = np.array(self.stored.codes, np.int64), np.array(self._merged, np.uint8)
         if values.dtype in (np.uint8, np.uint16):
             table = np.full(256**values.itemsize, NO_CLASS, np.uint8)
             held = (codes >= 0) & (codes < len(table))
-            table[codes[held]] = np.flatnonzero(held)
+            table[codes[held]] = positions[held]
             index = look_up(table, values) if values.itemsize == 1 else table.take(values)
         else:
             index = np.full(values.shape, NO_CLASS, np.uint8)
-            for position, code in enumerate(codes):
+            for position, code in zip(self._merged, codes, strict=True):
                 index -= (values == code) * np.uint8(NO_CLASS - position)
         index |= missing * np.uint8(NO_CLASS)
         return index

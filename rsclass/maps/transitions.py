@@ -16,10 +16,10 @@ from rsclass.legend import MAX_CLASSES, UNCLASSIFIED, LandClass, Legend, hls_col
 from rsclass.maps.areas import MappedAreas, count_classes, to_mapped_areas
 from rsclass.maps.joining import joined_legend
 from rsclass.maps.legend_tags import rgb
-from rsclass.maps.read import NO_CLASS, MapFile, look_up
+from rsclass.maps.read import NO_CLASS, MapFile, look_up, thinned
 
 TILE_SHAPE = (512, 1024)
-_LIGHTNESS = (0.45, 0.27, 0.62, 0.36, 0.54, 0.19, 0.7)  # of the changes into one class, the largest first
+_LIGHTNESS = (0.42, 0.25, 0.6, 0.33, 0.51, 0.17, 0.68)  # of the changes into one class, the largest first
 
 
 class MapPair:
@@ -51,6 +51,7 @@ class MapPair:
         if (shared := self._alignment.footprint()) is None:
             raise InputError(f"{before.name} and {after.name} do not overlap. Give two maps of one place.")
         self._shared, self.grid = shared, before.grid.cropped(shared)
+        self.is_aligned = self._alignment.shift is not None
         self.legend, self._tables = joined_legend(self.maps)
 
     def tiling(self) -> Tiling:
@@ -61,6 +62,15 @@ class MapPair:
         tile = Tile(tile.row + self._shared.row, tile.col + self._shared.col, *tile.shape)
         before, after = self.maps[0].read(tile), self._alignment.classes(self.maps[1].read, tile, NO_CLASS)
         return look_up(self._tables[0], before), look_up(self._tables[1], after)
+
+    def pictures(self, longest: int) -> np.ndarray:
+        """Each map as `read_each` gives it, thinned to at most ``longest`` pixels a side."""
+        return np.array(
+            [
+                thinned(lambda tile, shown, k=k: self.read_each(tile)[k][shown], self.tiling(), longest)  # type: ignore[misc]
+                for k in range(2)
+            ]
+        )
 
     def read(self, tile: Tile) -> np.ndarray:
         """The pair of each pixel, as uint16."""
@@ -76,6 +86,52 @@ class MapPair:
         """The from-to table: rows are the classes before, and columns the classes after."""
         tiles = self.tiling().map(lambda tile: self.count(tile, self.read(tile)), "Comparing maps", threads)
         return to_mapped_areas(self.grid, sum((counts for _, counts in tiles), np.zeros((2, 1, 1))))
+
+
+@dataclass(frozen=True, eq=False)
+class FromTo:
+    """``areas[i, j]``, in ``unit``, went from class ``i`` of ``legend`` to class ``j``."""
+
+    BALANCE = ("before", "after", "gain", "loss", "net")
+
+    legend: Legend
+    areas: np.ndarray
+    unit: str
+
+    @classmethod
+    def of(cls, legend: Legend, areas: MappedAreas) -> "FromTo":
+        """Ground that is Unclassified on either date is left out."""
+        kept = [k for k, name in enumerate(legend.names) if name != UNCLASSIFIED]
+        return cls(
+            Legend(tuple(legend.classes[k] for k in kept)), areas.sizes[np.ix_(kept, kept)], areas.unit
+        )
+
+    @property
+    def changed(self) -> np.ndarray:
+        """``areas`` without what stayed the same."""
+        return self.areas - np.diag(np.diag(self.areas))
+
+    @property
+    def balance(self) -> np.ndarray:
+        """A row for each class, with the columns ``BALANCE``."""
+        gain, loss = self.changed.sum(axis=0), self.changed.sum(axis=1)
+        return np.column_stack([self.areas.sum(axis=1), self.areas.sum(axis=0), gain, loss, gain - loss])
+
+
+def synonyms(classes: Legend, groups: Mapping[tuple[int, int], str]) -> list[LandClass]:
+    """The transitions that a map of change shows under another name than "a to b"."""
+    names, found = classes.names, []
+    for i, j in dict.fromkeys([*groups, *((k, k) for k in range(len(names)))]):
+        own = transition_name(names[i], names[j])
+        for name in dict.fromkeys([f"{names[i]} to {names[j]}", own]):
+            found.append(LandClass(_code(i * len(names) + j, len(names)), name, "", groups.get((i, j), own)))
+    return found
+
+
+def _code(pair: int, size: int) -> int:
+    """12 is from the first class to the second, whichever other transitions occur."""
+    before, after = divmod(pair, size)
+    return (before + 1) * 10 ** len(str(size)) + after + 1
 
 
 def transition_name(before: str, after: str) -> str:
@@ -118,19 +174,18 @@ class Transitions:
                 f"The maps show {len(members)} transitions, and a map holds {MAX_CLASSES} classes. "
                 f"Group them with {flag('groups')}, or merge classes with {flag('legend')}."
             )
-        # 12 is from the first class to the second, whichever other transitions occur.
-        base, uses, entries = 10 ** len(str(size)), Counter[int](), list[LandClass]()
+        uses, entries = Counter[int](), list[LandClass]()
         for name, pairs in members.items():
-            (i, j), (first, second) = divmod(pairs[0], size), divmod(min(pairs), size)
+            i, j = divmod(pairs[0], size)
             if name == UNCLASSIFIED:
-                color = classes.colors[classes.names.index(name)] if name in classes.names else "#ff00ff"
+                color = "#ff00ff"
             elif i == j:
                 color = _muted(classes.colors[j])
             else:
                 color, uses[j] = _vivid(classes.colors[j], uses[j]), uses[j] + 1
             while color in (entry.color for entry in entries):  # a style tells classes apart by colour
                 color = f"#{(int(color[1:], 16) + 0x030507) % 2**24:06x}"
-            entries.append(LandClass((first + 1) * base + second + 1, name, color))
+            entries.append(LandClass(_code(min(pairs), size), name, color))
         legend = Legend(tuple(sorted(entries, key=lambda entry: entry.code)))
         positions = np.full(size * size + 1, NO_CLASS, np.uint8)
         for position, name in enumerate(legend.names):
@@ -147,4 +202,6 @@ def _vivid(color: str, rank: int) -> str:
     """A change has the hue of what the ground became."""
     hue, _, saturation = colorsys.rgb_to_hls(*np.divide(rgb(color), 255))
     turn = 0.025 * ((rank + 1) // 2) * (-1) ** rank
-    return hls_color(hue + turn, _LIGHTNESS[rank % len(_LIGHTNESS)], 0.9 if saturation > 0.15 else saturation)
+    return hls_color(
+        hue + turn, _LIGHTNESS[rank % len(_LIGHTNESS)], 0.85 if saturation > 0.15 else saturation
+    )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import PureWindowsPath
 from typing import Any
@@ -11,13 +12,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
 from rsclass.grid.align import Alignment, MaskedValues, Shape
 from rsclass.grid.grid import Grid
 from rsclass.grid.ground import ScaleBar, pixel_size, scale_bar
 from rsclass.grid.tiles import Tile
-from rsclass.maps.legend_tags import rgb
+from rsclass.legend import Legend
+from rsclass.maps.legend_tags import color_table
 from rsclass.maps.read import NO_CLASS, MapFile
+from rsclass.scenes.band_names import key
 from rsclass.scenes.scene import Scene
 
 LONGEST = 1200  # pixels; sharp across a printed page
@@ -27,15 +31,20 @@ COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"))
 
 @dataclass(frozen=True)
 class View:
-    """A map, and perhaps its scene, as data URIs. ``aspect`` is the width over the height on the ground."""
+    """A map, and perhaps a picture ``under`` it, as data URIs. ``labels`` name that picture and the map.
 
-    name: str
+    ``aspect`` is the width over the height on the ground. ``bands`` are those shown of a scene.
+    """
+
     map: str
+    legend: Legend
     aspect: float
     enlarged: bool
     gaps: bool
     scale: ScaleBar | None
-    scene: str | None = None
+    under: str | None = None
+    labels: tuple[str, str] = ("Scene", "Map")
+    name: str = ""
     bands: tuple[str, ...] = ()
 
 
@@ -44,27 +53,55 @@ def file_name(name: str) -> str:
     return PureWindowsPath(name).name
 
 
-def view(map_file: MapFile, scene: Scene | None) -> View:
-    grid, index = map_file.grid, map_file.picture(LONGEST)
+def map_view(index: np.ndarray, grid: Grid, legend: Legend) -> View:
+    """The view of positions in ``legend`` that span ``grid``."""
     height, width = pixel_size(grid) or (1, 1)
     picture = Image.fromarray(index)
-    palette = [part for color in map_file.legend.colors for part in rgb(color)]
-    picture.putpalette(palette + [255] * (768 - len(palette)))
-    composite, bands = _composite(scene, map_file, index.shape) if scene else (None, ())
+    picture.putpalette(color_table(legend)[:, :3].tobytes())
     return View(
-        name=file_name(scene.info.name if scene else map_file.name),
         map=_uri(picture, "png", compress_level=3),
+        legend=legend,
         aspect=grid.width * width / (grid.height * height),
         enlarged=max(index.shape) < LONGEST / 2,
         gaps=bool((index == NO_CLASS).any()),
         scale=scale_bar(grid),
-        scene=composite,
-        bands=bands,
     )
 
 
-def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple[str, tuple[str, ...]]:
-    bands = _color_bands([name.lower() for name in scene.info.bands])
+def view(map_file: MapFile, scene: Scene | None, wanted: Sequence[int | str] = ()) -> View:
+    """The view of a map over its scene, of which it shows the bands ``wanted``."""
+    index = map_file.picture(LONGEST)
+    alone = map_view(index, map_file.grid, map_file.legend)
+    if scene is None:
+        return replace(alone, name=file_name(map_file.name))
+    bands = display_bands(scene, wanted)
+    return replace(
+        alone,
+        name=file_name(scene.info.name),
+        under=_composite(scene, bands, map_file, index.shape),
+        bands=tuple(scene.info.bands[band] for band in bands),
+    )
+
+
+def display_bands(scene: Scene, wanted: Sequence[int | str]) -> list[int]:
+    """The positions of the bands to show as red, green and blue."""
+    names = scene.info.bands
+    if not wanted:
+        return _color_bands([name.lower() for name in names])
+    positions: dict[int | str, int] = {key(name): k for k, name in enumerate(names)}
+    positions |= {k + 1: k for k in range(len(names))}
+    picked = []
+    for band in wanted:
+        if (position := positions.get(band if isinstance(band, int) else key(band))) is None:
+            raise InputError(
+                f"{scene.info.name} is read without a band {band!r}. Give {flag('display_bands')} numbers "
+                f"from 1 to {len(names)}, or the names {listing(names, 20)}."
+            )
+        picked.append(position)
+    return picked * (3 // len(picked))
+
+
+def _composite(scene: Scene, bands: list[int], map_file: MapFile, shape: tuple[int, ...]) -> str:
     values, valid = scene.picture(LONGEST)
     colors = np.full((3, *valid.shape), 255, np.uint8)
     if valid.any():
@@ -72,7 +109,7 @@ def _composite(scene: Scene, map_file: MapFile, shape: tuple[int, ...]) -> tuple
             color[valid] = pixels
     colors = align_picture(colors, scene.grid, map_file.grid, shape, scene.info.name)
     picture = Image.merge("RGB", [Image.fromarray(color) for color in colors])
-    return _uri(picture, "jpeg", quality=85, subsampling=0), tuple(scene.info.bands[band] for band in bands)
+    return _uri(picture, "jpeg", quality=85, subsampling=0)
 
 
 def _color_bands(names: list[str]) -> list[int]:

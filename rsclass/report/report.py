@@ -5,20 +5,19 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rsclass.accuracy import text as wording
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.matrix import Figures, ratio
 from rsclass.accuracy.options import ReportOptions
-from rsclass.grid.grid import Grid, crs_title
-from rsclass.grid.ground import pixel_size
 from rsclass.io.csv import write_csv
 from rsclass.io.staging import PathLike
 from rsclass.maps.read import MapFile
 from rsclass.report import tables
+from rsclass.report.facts import default_title, page_facts
 from rsclass.report.pages import write_page
 from rsclass.report.pictures import file_name, view
+from rsclass.report.summary import summary
 from rsclass.scenes.scene import Scene
 
 FILES = ("report.html", "accuracy.json", *tables.NAMES)
@@ -41,47 +40,19 @@ def write_assessment(
         write_csv(folder / name, rows)
     # A stratified sample over-represents rare map classes, so only its rows can be compared.
     along = 1 if assessment.estimates else 0
+    facts = page_facts(maps, options, [each.info for each in scenes if each])
+    reference = options.reference_source or (assessment.source and file_name(assessment.source))
     write_page(
         folder / "report.html",
         "report.html",
-        title=options.title or "Land-cover map",
-        facts=_facts(assessment, maps, scenes, options),
+        title=options.title or default_title(maps[0]),
+        facts=facts | {"Reference": reference},
+        options=options,
+        summary=summary(assessment, maps[0].shows_change, facts["Sensor"], facts["Scene date"]),
         result=assessment,
         wording=wording,
-        views=[view(*pair) for pair in zip(maps, scenes, strict=True)],
-        legend=maps[0].legend,
+        views=[view(*pair, options.display_bands) for pair in zip(maps, scenes, strict=True)],
         shades=ratio(assessment.matrix, assessment.matrix.sum(axis=along, keepdims=True)),
         scenes=[(name, matrix.sum(), Figures.of(matrix)) for name, matrix in assessment.scenes],
         making=maps[0].tags.get("method"),
-    )
-
-
-def _facts(
-    assessment: Assessment, maps: list[MapFile], scenes: Sequence[Scene | None], options: ReportOptions
-) -> dict[str, str | None]:
-    def stated(name: str) -> str:
-        values = (
-            each.tags.get(name) or (scene and getattr(scene.info, name))
-            for each, scene in zip(maps, scenes, strict=True)
-        )
-        return getattr(options, name) or _distinct(values)
-
-    return {
-        "Author": options.author,
-        "Sensor": stated("sensor"),
-        "Scene date": stated("date"),
-        "Pixel size": _distinct(_pixel(each.grid) for each in maps),
-        "Coordinate system": _distinct(crs_title(each.grid.crs) for each in maps if each.grid.crs),
-        "Reference": options.reference_source or (assessment.source and file_name(assessment.source)),
-        "Reference field": assessment.reference_field,
-    }
-
-
-def _distinct(values: Any) -> str:
-    return ", ".join(dict.fromkeys(filter(None, values)))
-
-
-def _pixel(grid: Grid) -> str:
-    return " \N{MULTIPLICATION SIGN} ".join(
-        dict.fromkeys(f"{float(f'{side:.3g}'):g} m" for side in pixel_size(grid) or ())
     )

@@ -14,11 +14,11 @@ NAMES = ("confusion.csv", "accuracy.csv", "areas.csv", "strata.csv", "scenes.csv
 def tables(result: Assessment) -> dict[str, list[list[Any]]]:
     """The tables that ``result`` has, by file name."""
     every = (_confusion(result), _accuracy(result), _areas(result), _strata(result), _scenes(result))
-    return {
-        name: [[round(cell, 6) if isinstance(cell, float) else cell for cell in row] for row in plain(rows)]
-        for name, rows in zip(NAMES, every, strict=True)
-        if len(rows) > 1
-    }
+    return {name: rounded(rows) for name, rows in zip(NAMES, every, strict=True) if len(rows) > 1}
+
+
+def rounded(rows: Sequence[Sequence]) -> list[list[Any]]:
+    return [[round(cell, 6) if isinstance(cell, float) else cell for cell in row] for row in plain(rows)]
 
 
 def _rows(columns: Mapping[str, Any]) -> list[Sequence]:
@@ -67,12 +67,11 @@ def _areas(result: Assessment) -> list[Sequence]:
 
 
 def _strata(result: Assessment) -> list[Sequence]:
-    if result.estimates is None:
+    if result.estimates is None or result.advice is None:
         return []
     strata, area = result.estimates.strata, f"area ({wording.area_unit(result)})"
-    return _rows(
-        {"stratum": strata.names, area: strata.areas, "points": strata.points, "blank": strata.blanks}
-    )
+    counts = {"points": strata.points, "blank": strata.blanks, "points to add": result.advice.points}
+    return _rows({"stratum": strata.names, area: strata.areas, **counts})
 
 
 def _scenes(result: Assessment) -> list[Sequence]:

@@ -25,6 +25,7 @@ def folder(cli, tmp_path_factory):
     write_raster(home / "scene.tif", striped_scene()[0])
     points([0] * 6, [0, 18, 36, 54, 72, 72], [*NAMES, NAMES[0]]).to_file(home / "survey.gpkg")
     inputs = (home / "map.tif", "--reference", home / "survey.gpkg", "--scene", home / "scene.tif")
+    inputs += ("--client", "<C>", "--issued", "1 May", "--notes", "<i>Dry</i>\nyear")
     result = cli("assess", *inputs, "--title", TITLE, "--author", "A & B", "-o", home / "out")
     assert all(name in result.stdout for name in NAMES)
     return home / "out"
@@ -61,7 +62,25 @@ def test_names_stay_text_in_the_browser(page):
     for place in (".legend li", "#classes tbody th", ".matrix th[scope=row]", "#areas tbody th"):
         assert [text.strip() for text in page.locator(place).all_inner_texts()] == NAMES
     facts = page.locator(".facts dd").all_inner_texts()
-    assert facts == ["A & B", "IKONOS", "10 m", "WGS 84 / UTM zone 33N (EPSG:32633)", "survey.gpkg", "class"]
+    assert facts == [
+        "<C>",
+        "A & B",
+        "1 May",
+        "IKONOS",
+        "10 m",
+        "WGS 84 / UTM zone 33N (EPSG:32633)",
+        "survey.gpkg",
+    ]
+    assert page.inner_text("#notes p") == "<i>Dry</i>\nyear"
+    assert "Accepted for <C>" in page.inner_text("#signatures")
+
+
+def test_the_page_opens_in_plain_words_and_gives_hectares_before_the_matrix(page):
+    opening = page.inner_text("#summary")
+    for words in ("54.0 ha, from IKONOS imagery", "forêt 10.8 ha (20.0%)", "83.3%", "of the 6 points"):
+        assert words in opening
+    sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
+    assert " ".join(sections) == "summary headline map areas classes matrix method notes signatures"
 
 
 def scene_share(page):
@@ -119,6 +138,20 @@ def test_without_a_scene_the_page_shows_the_map_alone(tmp_path):
     assert ["#" + bytes(picture[0, col]).hex() for col in (0, 30, 60)] == result.legend.colors
     with pytest.raises(rsclass.RsclassError, match="overwrite="):
         rsclass.save_report(result, path, tmp_path / "out")
+
+
+def test_the_bands_that_show_the_scene_can_be_chosen(tmp_path):
+    scene = write_raster(
+        tmp_path / "scene.tif", np.array([(k == STRIPES) * 99 + 1 for k in range(3)], "uint16")
+    )
+    path = write_map(tmp_path / "map.tif")
+    result = rsclass.assess(path, striped_labels())
+    _, shown = pictures(
+        rsclass.save_report(result, path, tmp_path / "a", scene=scene, display_bands="2,band3,1")
+    )
+    assert shown[30, [15, 45, 75]].argmax(axis=1).tolist() == [2, 0, 1]
+    with pytest.raises(rsclass.RsclassError, match="display_bands= numbers from 1 to 3"):
+        rsclass.save_report(result, path, tmp_path / "b", scene=scene, display_bands=4)
 
 
 def test_a_scene_larger_than_the_map_is_cut_to_it(tmp_path):

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from rsclass.jobs.compare.trials import ALONE, FULL, REPAIRED, SAME_SIZE
-from rsclass.report.map_figure import drawing
+from rsclass.report.drawing import drawing
 
 # Repaired methods all land on the full SVM, so names beside the points would collide. A key replaces them.
 _COLORS = {
