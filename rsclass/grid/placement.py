@@ -60,6 +60,16 @@ def to_pixels(frame: gpd.GeoDataFrame, grid: Grid, name: str, must_overlap: bool
     return shapes
 
 
+def from_pixels(shapes: np.ndarray, grid: Grid) -> tuple[np.ndarray, CRS | None]:
+    """Shapes whose x is a column and y a row, moved to where a GIS shows those pixels; and their CRS."""
+    if not grid.crs and (grid.gcps_crs or grid.rpcs):
+        with _control_model(grid) as model:
+            moved = shapely.transform(shapes, lambda xy: np.column_stack(model.xy(*xy.T[::-1], offset="ul")))
+        return moved, grid.gcps_crs or CRS.from_epsg(4326)
+    transform = Affine.scale(1, -1) if grid.transform.is_identity and not grid.crs else grid.transform
+    return transform_shapes(shapes, transform), grid.crs or None
+
+
 def check_crs(crs: Any, grid: Grid, name: str) -> None:
     """Refuse a CRS on one side only."""
     if grid.crs and not crs:
@@ -117,8 +127,12 @@ def _by_control_points(shapes: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
     """Onto a raster that has only GCPs or RPCs (taken at sea level), which is where a GIS displays it."""
     centre = grid.rpcs.long_off if grid.rpcs and not grid.gcps_crs else grid.gcps[0].x
     shapes = project_vertices(shapes, crs, grid.gcps_crs or CRS.from_epsg(4326), centre)
-    with GCPTransformer(list(grid.gcps)) if grid.gcps_crs else RPCTransformer(grid.rpcs) as model:
+    with _control_model(grid) as model:
         return shapely.transform(shapes, lambda xy: np.column_stack(model.rowcol(*xy.T, op=float)[::-1]))
+
+
+def _control_model(grid: Grid) -> GCPTransformer | RPCTransformer:
+    return GCPTransformer(list(grid.gcps)) if grid.gcps_crs else RPCTransformer(grid.rpcs)
 
 
 def _snap(xy: np.ndarray) -> np.ndarray:

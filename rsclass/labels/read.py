@@ -31,6 +31,7 @@ from rsclass.labels.classes import (
 )
 from rsclass.labels.layers import read_layers
 from rsclass.labels.options import LabelFileOptions
+from rsclass.labels.sites import suggested_rows
 from rsclass.legend import MAX_CLASSES, Legend
 from rsclass.maps.read import MapFile, open_map
 
@@ -176,8 +177,8 @@ def open_labels(
     labels = _labels(name, found, classes, frame=frame, field=field)
     if shapeless.any():
         notes.append(f"Dropped {labels.describe_rows(shapeless)}: no geometry.")
-    # Beside other files, blank rows are sites that are still to be labelled.
-    if (unlabelled := (classes < 0) & ~shapeless).any() and (alone or map_legend):
+    # Blank rows that were suggested, or lie beside other files, are sites that are still to be labelled.
+    if (unlabelled := (classes < 0) & ~shapeless & ~suggested_rows(frame)).any() and (alone or map_legend):
         marks = [code for code in blank if values.isin([code, str(code)]).any()]
         reason = f"no class ({listing(marks)} means unlabelled)" if marks else "no class"
         notes.append(f"Dropped {labels.describe_rows(unlabelled)}: {reason}.")

@@ -16,6 +16,7 @@ from rsclass.grid.placement import to_grid
 from rsclass.grid.shapes import transform_shapes
 from rsclass.labels.groups import SamplePositions, bounding_boxes
 from rsclass.labels.on_grid import FeaturesOnGrid, LabelsOnGrid
+from rsclass.labels.sites import suggested_rows
 from rsclass.legend import ClassCount, Legend
 from rsclass.scenes.scene import Scene
 
@@ -41,7 +42,8 @@ class Samples:
     legend
         The classes that have samples.
     outlines
-        The label features: columns ``id`` (as the file numbers them), ``class`` and ``geometry``.
+        The label features: columns ``id`` (as the file numbers them), ``class`` and ``geometry``; and
+        ``suggested``, if any came from `rsclass.suggest`.
     counts
         By class name, also for classes that were left without a pixel.
     notes
@@ -77,6 +79,12 @@ class Samples:
         """Each sample's position in the legend."""
         return np.searchsorted(self.legend.codes, self.y)
 
+    @property
+    def suggested(self) -> np.ndarray:
+        """Which samples lie in sites that `rsclass.suggest` chose."""
+        marks = self.outlines.get("suggested")
+        return np.zeros(len(self), bool) if marks is None else marks.to_numpy()[self.polygon]
+
 
 def sample_outlines(
     placements: Sequence[LabelsOnGrid], samples: SamplePositions, patch: np.ndarray
@@ -101,9 +109,12 @@ def sample_outlines(
             "id": list(ids),
             "class": np.array(labels.legend.names, object)[classes],
             "file": labels.name if labels.row_files is None else labels.row_files[labels.usable],
+            "suggested": False if labels.frame is None else suggested_rows(labels.frame)[labels.usable],
         }
         frames.append(gpd.GeoDataFrame(columns, geometry=shapes, crs=grid.crs or None))
     outlines = pd.concat(frames, ignore_index=True)
+    if not outlines["suggested"].any():
+        del outlines["suggested"]
     several = len(frames) > 1 or placements[0].labels.row_files is not None
     return outlines if several else outlines.drop(columns="file"), rows
 

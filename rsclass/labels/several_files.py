@@ -22,6 +22,7 @@ from rsclass.labels.classes import ClassDescription, build_legend, class_key, li
 from rsclass.labels.layers import layer_titles, read_layers
 from rsclass.labels.options import LabelFileOptions
 from rsclass.labels.read import Labels, NoClassesError, open_labels
+from rsclass.labels.sites import REASON, site_reasons
 
 
 def open_files(sources: Sequence[Any], options: LabelFileOptions, codes: Sequence[int]) -> list[Labels]:
@@ -73,13 +74,16 @@ def merge_features(files: Sequence[Labels], grid: Grid) -> list[Labels]:
     rasters = [file for file in files if file.frame is None]
     if len(vectors) < 2:
         return [*(file for file, _ in vectors), *rasters]
-    frames = [gpd.GeoDataFrame(geometry=frame.geometry.rename("geometry")) for _, frame in vectors]
+    frames = [
+        gpd.GeoDataFrame({REASON: site_reasons(frame)}, geometry=frame.geometry.rename("geometry"))
+        for _, frame in vectors
+    ]
     names = [file.name for file, _ in vectors]
-    if grid.crs:
+    if grid.crs or all(frame.crs is None for frame in frames):
         frames = [to_grid(frame, grid, name) for frame, name in zip(frames, names, strict=True)]
     elif len({frame.crs is None for frame in frames}) > 1:
         raise InputError(f"Only some of {listing(names)} have a CRS. State it with {flag('labels_crs')}.")
-    elif frames[0].crs is not None:
+    else:
         frames = [frame.to_crs(frames[0].crs) for frame in frames]
     merged = replace(
         vectors[0][0],

@@ -1,0 +1,118 @@
+"""Random squares from all over a scene. However large it is, only so many windows of it are read."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, fields
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import minimum_filter
+
+from rsclass.base.threads import thread_map
+from rsclass.grid.projection import move_positions
+from rsclass.grid.tiles import Tile, Tiling
+from rsclass.progress import track
+from rsclass.scenes.features import FeatureSet
+from rsclass.scenes.probes import read_features
+from rsclass.scenes.scene import Scene
+
+SQUARES = 16_000  # at most; ground that covers a thousandth of the scene then has some
+WINDOW_PIXELS = 2**14
+WINDOWS = 192  # the reading stops once it has seen this many windows' worth of valid pixels,
+MOST_WINDOWS = 4096  # or after this many windows, in a scene that is nearly all nodata
+
+
+@dataclass(frozen=True, eq=False)
+class Squares:
+    """Squares of valid pixels, one a row.
+
+    Attributes
+    ----------
+    scene, corner
+        The number of the scene, and the row and column of the square's first pixel in it.
+    ground
+        The row and column of its middle on the first scene's grid.
+    middle, corners
+        The mean features of its middle, and of each of its corners as (square, 4, feature).
+    variance
+        Of each feature within it.
+    """
+
+    scene: np.ndarray
+    corner: np.ndarray
+    ground: np.ndarray
+    middle: np.ndarray
+    corners: np.ndarray
+    variance: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.scene)
+
+    def __getitem__(self, rows: np.ndarray) -> "Squares":
+        return Squares(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Squares"]) -> "Squares":
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
+
+def random_squares(
+    scenes: Sequence[Scene], feature_set: FeatureSet, side: int, seed: int, threads: int | None
+) -> Squares:
+    """Up to ``SQUARES`` squares of ``side`` pixels. All valid ground is about equally likely to be in one."""
+    tilings = [_tiling(scene, side) for scene in scenes]
+    starts = np.cumsum([0, *map(len, tilings)])
+    order = np.random.default_rng(seed).choice(starts[-1], min(starts[-1], MOST_WINDOWS), replace=False)
+
+    def read(index: int) -> tuple[int, Tile, np.ndarray, np.ndarray]:
+        number = int(np.searchsorted(starts, index, "right")) - 1
+        tile = tilings[number][int(index - starts[number])]
+        features, valid = read_features(scenes[number], feature_set, tile)
+        whole = minimum_filter(valid, side, mode="constant", origin=-(side // 2))
+        return number, tile, features.reshape(*tile.shape, -1), np.argwhere(whole)
+
+    # Each square draws a key, and those with the lowest keys stay.
+    rng, parts, keys, limit, seen = np.random.default_rng([seed, 1]), [], np.empty(0), 1.0, 0
+    with closing(thread_map(read, order, threads)) as windows:
+        for number, tile, image, places in track(windows, "Looking over the scene", len(order)):
+            drawn = rng.random(len(places))
+            keys = np.concatenate([keys, drawn[drawn < limit]])
+            places, seen = places[drawn < limit], seen + len(places)
+            corner = places + np.array([tile.row, tile.col])
+            ground = move_positions(*(corner + side / 2).T, scenes[number].grid, scenes[0].grid)
+            place = np.full(len(places), number), corner, np.nan_to_num(np.column_stack(ground))
+            parts.append(Squares(*place, *_describe(image, places, side)))
+            if len(keys) > 2 * SQUARES:
+                limit = np.partition(keys, SQUARES)[SQUARES]
+                parts, keys = [Squares.joined(parts)[keys < limit]], keys[keys < limit]
+            if seen >= WINDOWS * WINDOW_PIXELS:
+                break
+    return Squares.joined(parts)[np.argsort(keys)[:SQUARES]]
+
+
+def _tiling(scene: Scene, side: int) -> Tiling:
+    """Windows along the file's blocks. Squares do not cross them, so each is several squares high."""
+    height, width = Tiling.of_blocks(scene.grid.shape, scene.block_shape, WINDOW_PIXELS).tile_shape
+    height = max(min(height, WINDOW_PIXELS // width), 4 * side)
+    return Tiling(scene.grid.shape, (height, max(min(width, WINDOW_PIXELS // height), 4 * side)))
+
+
+def _describe(image: np.ndarray, places: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """``middle``, ``corners`` and ``variance`` of the squares that start at ``places`` in ``image``."""
+
+    def mean(values: np.ndarray, top: int, left: int, size: int) -> np.ndarray:
+        total = np.zeros((len(places), values.shape[2]))
+        for row, col in product(range(top, top + size), range(left, left + size)):
+            total += values[places[:, 0] + row, places[:, 1] + col]
+        return total / size**2
+
+    inner, half = min(side, 3), max(side // 2, 1)
+    with np.errstate(all="ignore"):  # nodata may be at the type's limit
+        squared = np.square(image, dtype=np.float64, order="C")
+    image = np.ascontiguousarray(image)
+    corners = [mean(image, top, left, half) for top, left in product((0, side - half), repeat=2)]
+    return (
+        mean(image, (side - inner) // 2, (side - inner) // 2, inner),
+        np.stack(corners, axis=1).astype(np.float32),
+        (mean(squared, 0, 0, side) - mean(image, 0, 0, side) ** 2).clip(0),
+    )
