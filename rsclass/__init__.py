@@ -23,6 +23,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "jobs.run": ["run"],
         "jobs.sample": ["sample"],
         "jobs.train": ["extract_samples", "train"],
+        "jobs.workbench.bench": ["Workbench"],
         "labels.samples": ["Samples"],
         "training.estimator": ["MultiseedSVC"],
         "training.model": ["Model", "load_model"],

@@ -24,6 +24,7 @@ from rsclass.jobs.inspect import Inspection
 from rsclass.jobs.mosaic import Mosaic
 from rsclass.jobs.run import Run
 from rsclass.jobs.sample import DrawnSample
+from rsclass.jobs.workbench.bench import Workbench as _Workbench
 from rsclass.labels.samples import Samples as Samples
 from rsclass.training.estimator import MultiseedSVC as MultiseedSVC
 from rsclass.training.model import Model as Model
@@ -32,6 +33,77 @@ from typing import Any
 
 __version__: str
 Source: TypeAlias = str | PathLike[str] | DatasetReader | GeoDataFrame
+
+class Workbench(_Workbench):
+    """Keep a scene open for live work: `train` after each edit of the labels, and `preview` any view."""
+    def __init__(
+        self,
+        scene: Source | Sequence[Source] | Sequence[Mapping[str, Any]] | None = None,
+        labels: Source | Sequence[Source] | None = None,
+        *,
+        output: str | PathLike[str] | None = None,
+        keep_codes: bool = False,
+        overwrite: bool = False,
+        scenes: Sequence[Source | Mapping[str, Any]] = (),
+        legend: str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend | None = None,
+        all_touched: bool = False,
+        buffer: float = 0,
+        max_samples: int = 200000,
+        field: str | None = None,
+        layer: str | None = None,
+        labels_crs: str | None = None,
+        bands: int | str | Sequence[int | str] = (),
+        band_names: str | Sequence[str] = (),
+        nodata: float | None = None,
+        keep_zeros: bool = False,
+        alpha: Literal['auto', 'band', 'mask'] = 'auto',
+        scene_crs: str | None = None,
+        aoi: Source | None = None,
+        mask: Source | Sequence[Source] = (),
+        date_mask: Source | Sequence[Source] = (),
+        keep_clouds: bool = False,
+        stack: Source | Sequence[Source] = (),
+        calibrate: bool = False,
+        esun: float | Sequence[float] = (),
+        sun_elevation: float | Sequence[float] = (),
+        C: float | None = None,
+        gamma: float | None = None,
+        kernel: Literal['rbf', 'linear'] = 'rbf',
+        reducer: Literal['multiseed', 'pca', 'mahalanobis', 'euclidean', 'random', 'none'] = 'multiseed',
+        repair: bool = True,
+        classifier: Literal['svm', 'random-forest', 'mst-planes', 'nearest-seed'] | BaseEstimator = 'svm',
+        class_weight: str | Mapping[Any, float] | None = None,
+        context: int | None = None,
+        indices: str | Sequence[str] = (),
+        folds: int = 5,
+        seed: int = 0,
+        threads: int | None = None,
+        confidence: bool = False,
+        novelty: bool = False,
+        min_confidence: float | None = None,
+        max_novelty: float | None = None,
+        majority: int | None = None,
+        mmu: int | None = None,
+        corrections: Source | None = None,
+        corrections_field: str | None = None,
+        corrections_layer: str | None = None,
+        tile_size: int | None = None,
+        reference: Source | None = None,
+        reference_field: str | None = None,
+        reference_layer: str | None = None,
+        design: Literal['stratified', 'random'] | None = None,
+        recode: str | PathLike[str] | Mapping[Any, Any] | None = None,
+        reference_source: str | None = None,
+        display_bands: int | str | Sequence[int | str] = (),
+        notes: str | None = None,
+        title: str | None = None,
+        author: str | None = None,
+        client: str | None = None,
+        issued: str | None = None,
+        sensor: str | None = None,
+        date: str | None = None,
+        config: str | PathLike[str] | None = None,
+    ) -> None: ...
 
 def assess(
     map: Source,
