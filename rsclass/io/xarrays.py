@@ -1,5 +1,6 @@
 """From xarray's objects to datasets, and back. xarray is imported only where the caller has used it."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -96,16 +97,19 @@ def _layers(array: Any, axes: tuple[str, str]) -> list[Layer]:
         label = band.coords[along or "band"].item() if (along or "band") in band.coords else position + 1
         # rioxarray lists what it knows of all the file's bands, also after some have been selected.
         index = label - 1 if isinstance(label, int) and label > 0 else position
-        alone = array.name if len(bands) == 1 and array.name != "band_data" else None
-        described = _of_band(attrs.get("long_name"), index) or alone
-        if len(bands) == 1 and not described and isinstance(attrs.get("long_name"), str):
-            described = attrs["long_name"]
+        described = _of_band(attrs.get("long_name"), index) or (_own_name(array) if len(bands) == 1 else None)
         name = label if isinstance(label, str) else described
         scale = _of_band(attrs.get("scales"), index) or attrs.get("scale_factor", 1)
         offset = _of_band(attrs.get("offsets"), index, attrs.get("add_offset", 0))
         missing = None if nodata is None else float(nodata)
         layers.append(Layer(band.variable, name and str(name), missing, float(scale), float(offset)))
     return layers
+
+
+def _own_name(array: Any) -> Any:
+    """The variable's name, unless that is one that rioxarray makes up."""
+    made_up = array.name is None or re.fullmatch(r"band_(data|\d+)", str(array.name))
+    return array.attrs.get("long_name") if made_up else array.name
 
 
 def _of_band(values: Any, index: int, default: Any = None) -> Any:
