@@ -34,10 +34,11 @@ class Layout:
 
     def meanings(self, code: str) -> set[str]:
         """What ``code`` is on each sensor that could have this layout."""
-        return {(TM if sensor is ETM else sensor).bands.get(code, code) for sensor in self._sensors}
+        return {(TM if sensor is ETM else sensor).bands.get(code, code) for sensor in self.sensors}
 
     @cached_property
-    def _sensors(self) -> list[Sensor]:
+    def sensors(self) -> list[Sensor]:
+        """Those that could have this layout."""
         if self.sensor:
             return [sensor for sensor in SENSORS if sensor.name == self.sensor]
         text, codes = " ".join(self.names).upper(), self.codes

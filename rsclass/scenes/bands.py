@@ -1,6 +1,7 @@
 """The bands of one raster, and what marks their missing pixels."""
 
 import os
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from rsclass.grid.tiles import probe_tiles
 from rsclass.io.gdal import Raster, display_name, open_raster
 
 MAX_BANDS = 2000
+EMPTY, THERMAL = "empty everywhere", "thermal"
 OPAQUE = tuple(2**bits - 1 for bits in range(8, 17))  # the alpha of a pixel that has data
 
 
@@ -44,6 +46,10 @@ class Band:
         The stored values that mark a missing pixel.
     mask
         The index of the band whose stored mask applies.
+    add_offset
+        Sentinel-2's offset, where a tag of GDAL's states it.
+    left_out
+        Why the band is used only when asked for: ``EMPTY`` or ``THERMAL``.
     """
 
     file: File
@@ -54,7 +60,13 @@ class Band:
     mask: int | None
     scale: float
     offset: float
+    add_offset: float | None = None
     code: str = ""
+    left_out: str = ""
+
+    @property
+    def is_thermal(self) -> bool:
+        return self.name.startswith("thermal")
 
 
 def check_band_count(count: int, name: str) -> None:
@@ -94,6 +106,7 @@ def read_bands(raster: Raster, alpha: str = "auto", band_file: bool = False) -> 
             dataset.mask_flag_enums,
             dataset.scales,
             dataset.offsets,
+            [_add_offset(dataset.tags(index)) for index in dataset.indexes],
             strict=True,
         )
     return [
@@ -103,6 +116,11 @@ def read_bands(raster: Raster, alpha: str = "auto", band_file: bool = False) -> 
         for index, dtype, text, nodata, flags, *linear in columns
         if index != file.alpha
     ]
+
+
+def _add_offset(tags: dict[str, str]) -> float | None:
+    text = tags.get("BOA_ADD_OFFSET") or tags.get("RADIO_ADD_OFFSET") or ""
+    return float(text) if re.fullmatch(r"-?\d{1,4}(\.\d*)?", text) else None
 
 
 def _check(dataset: DatasetReader, name: str) -> None:

@@ -1,6 +1,7 @@
 """From stored numbers to reflectance."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -11,33 +12,30 @@ from rsclass.errors import InputError
 from rsclass.scenes.bands import Band
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products import sensors
+from rsclass.scenes.products.offsets import holds_stored_numbers, without_offset
 from rsclass.scenes.products.product import Product
 
 DN, TOA, SURFACE = "digital numbers", "top-of-atmosphere reflectance", "surface reflectance"
 REFLECTANCE = (TOA, SURFACE)
+TEN_THOUSANDTHS = f"{SURFACE} x 10,000"
 _SUN_KEYS = {"ikonos": "Sun Angle Elevation", "nrsc": "SunElevationAtCenter", "mtl": "SUN_ELEVATION"}
 
 Linear = tuple[float, float]  # scale and offset
 
 
-def as_delivered(product: Product) -> Product:
+def as_delivered(product: Product, sentinel2_offset: int | None = None) -> Product:
     """State the product's units, and take off the offset that only newer Sentinel-2 products carry."""
     stored = all("int" in band.dtype and (band.scale, band.offset) == (1, 0) for band in product.bands)
-    if product.sensor is None or not stored:
-        return product
-    if product.sensor is not sensors.SENTINEL2:
-        return replace(product, units=f"scaled {SURFACE}" if _is_surface(product) else DN)
-    if not product.header.path:
-        return product
-    shifted = product.header.number("PROCESSING_BASELINE", 0, 100) >= 4
-    positions = list(product.sensor.bands)
-    bands = [
-        replace(band, offset=product.header.number(f"ADD_OFFSET{positions.index(band.code)}", -1e4, 1e4))
-        for band in product.bands
-        if shifted
-    ]
-    units = f"scaled {SURFACE if _is_surface(product) else TOA}"
-    return replace(product, bands=tuple(bands) or product.bands, units=units)
+    if product.sensor in (None, sensors.SENTINEL2):
+        if product.version_1 and not (stored and product.header.path) and sentinel2_offset is None:
+            return product
+        if product.header.path and holds_stored_numbers(product):
+            product = replace(product, units=f"scaled {SURFACE if _is_surface(product) else TOA}")
+        return without_offset(product, sentinel2_offset)
+    if _in_ten_thousandths(product):
+        scaled = math.isclose(product.bands[0].scale, 1e-4, rel_tol=1e-6)
+        return replace(product, units=TEN_THOUSANDTHS if stored else SURFACE if scaled else None)
+    return replace(product, units=f"scaled {SURFACE}" if _is_surface(product) else DN) if stored else product
 
 
 def calibrated(products: Sequence[Product], options: SceneOptions) -> tuple[Product, ...]:
@@ -62,17 +60,30 @@ def calibrated(products: Sequence[Product], options: SceneOptions) -> tuple[Prod
 
 def _reflectance(product: Product, esun: Sequence[float], sun_elevation: float | None) -> Product:
     sensor, header = product.sensor, product.header
-    if sensor is None or not header.path:
+    if _in_ten_thousandths(product):
+        steps = [0.01 if band.is_thermal else 1e-4 for band in product.bands]  # HLS stores 0.01 degrees C
+        linear = [
+            (step, 0.0) if product.units else (b.scale, b.offset)
+            for b, step in zip(product.bands, steps, strict=True)
+        ]
+    elif sensor is None or not header.path:
         raise InputError(
-            f"{product.name} cannot be calibrated: that takes the band files of an IKONOS, LISS-III, Landsat "
-            "or Sentinel-2 product, under their own names and with the header beside them."
+            f"{product.name} cannot be calibrated: that takes the files of a known sensor's product, such as "
+            "Landsat or Sentinel-2, under their own names and with the header beside them."
         )
-    if sensor is sensors.SENTINEL2:
+    elif sensor is sensors.GEOEYE or (sensor is sensors.PLANETSCOPE and "toar" in product.name):
+        raise InputError(
+            f"rsclass cannot calibrate this {sensor.name} product. Omit {flag('calibrate', True)}."
+        )
+    elif sensor is sensors.PLANETSCOPE:
+        keys = [f"reflectanceCoefficient{band.index}" for band in product.bands]
+        linear = [(header.number(key, 1e-9, 1), 0.0) for key in keys]
+    elif sensor is sensors.SENTINEL2:
         step = 1 / header.number("QUANTIFICATION_VALUE", 1, 1e6) if product.units else 1
         linear = [(band.scale * step, band.offset * step) for band in product.bands]
     elif _is_surface(product):
         linear = [
-            _rescaling(product, band, "TEMPERATURE" if _is_thermal(band) else "REFLECTANCE")
+            _rescaling(product, band, "TEMPERATURE" if band.is_thermal else "REFLECTANCE")
             for band in product.bands
         ]
     else:
@@ -81,15 +92,20 @@ def _reflectance(product: Product, esun: Sequence[float], sun_elevation: float |
     return replace(product, bands=tuple(bands), bits=None, units=SURFACE if _is_surface(product) else TOA)
 
 
+def _in_ten_thousandths(product: Product) -> bool:
+    """Surface reflectance whose scale is fixed: HLS, PlanetScope's, and Landsat's before Collection 2."""
+    name = product.bands[0].file.raster.name
+    if product.sensor in (sensors.TM, sensors.ETM, sensors.OLI) and not product.version_1:
+        return bool(re.search(r"(?i)(_sr_band|_01_(T\d|RT)_SR_B)\d[^/]*$", name))
+    hls = product.sensor in (sensors.HLS_L30, sensors.HLS_S30)
+    return hls or (product.sensor is sensors.PLANETSCOPE and bool(re.search(r"_SR(_|$)", product.name)))
+
+
 def _is_surface(product: Product) -> bool:
-    fields = product.header.fields
-    level = fields.get("PROCESSING_LEVEL", "")
+    level = product.header.fields.get("PROCESSING_LEVEL", "")
     by_name = any("_SR_B" in band.file.raster.name.upper()[-16:] for band in product.bands)
-    return by_name or level.startswith(("L2", "Level-2")) or product.header.path.endswith("L2A.xml")
-
-
-def _is_thermal(band: Band) -> bool:
-    return band.name.startswith("thermal")
+    by_header = level.startswith(("L2", "Level-2")) or product.header.path.endswith("L2A.xml")
+    return by_name or by_header or _in_ten_thousandths(product)
 
 
 def _top_of_atmosphere(
@@ -99,7 +115,7 @@ def _top_of_atmosphere(
     if elevation is None:
         elevation = header.number(_SUN_KEYS[dialect], 0.1, 90, f"Give the angle with {flag('sun_elevation')}")
     sun = math.sin(math.radians(elevation))
-    reflective = [band for band in product.bands if not _is_thermal(band)]
+    reflective = [band for band in product.bands if not band.is_thermal]
     if any(key.startswith("REFLECTANCE_MULT") for key in header.fields):
         # These factors already hold the irradiance and the distance of the sun.
         factors = dict.fromkeys(reflective, 1 / sun)
@@ -118,7 +134,7 @@ def _top_of_atmosphere(
 
 
 def _known_irradiance(product: Product) -> dict[str, float] | None:
-    return sensors.ESUN.get(product.header.platform)
+    return sensors.ESUN.get("IKONOS" if product.sensor is sensors.IKONOS else product.header.platform)
 
 
 def _irradiance(product: Product, bands: list[Band], given: Sequence[float]) -> Sequence[float]:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +12,36 @@ from rsclass.base.log import log
 from rsclass.base.source_names import expand_pattern
 from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
-from rsclass.io.gdal import display_name, is_dataset, open_raster
+from rsclass.io.archives import archive_of, gdal_name, is_archive, is_folder, list_folder, plain_path
+from rsclass.io.gdal import display_name
+from rsclass.io.joined_tiles import join_tiles
+from rsclass.io.variables import is_container, raster_variables
 from rsclass.scenes import band_names as names
+from rsclass.scenes.products import sensors
+from rsclass.scenes.products.band_files import band_families, band_files, several_scenes, stem
 from rsclass.scenes.products.headers import FAST_MARK, Header, read_header
-from rsclass.scenes.products.sensors import ANCILLARY, IKONOS, LISS3, SENSORS, Sensor
+from rsclass.scenes.products.sensors import Sensor
 
 RASTERS = {".tif", ".tiff", ".gtif", ".jp2", ".img", ".vrt", ".dat", ".bil", ".bip", ".bsq", ".ntf"}
 SIDECARS = {".txt", ".xml", ".json", ".tfw", ".hdr", ".ovr", ".msk", ".prj", ".aux", ".rrd"}
-DEPTH = 5  # the bands of a Sentinel-2 product lie four folders down
-_BAND_TOKEN = re.compile(
-    rf"(?i)(.*?)((?:band|b)[_-]?\d{{1,3}}|(?<![a-z])(?:{'|'.join(names.SPECTRAL.values())}))(?![a-z\d])(.*)"
-)
-_LAST_NUMBER = re.compile(r"(.*\D|)(\d{1,3})()")
+DEPTH = 7  # the bands of a Sentinel-2 product lie four folders down, and unzipping adds up to two
+QUALITY = r"(?i)SCL|QA_PIXEL|pixel_qa|Fmask"  # a band or variable that flags cloud
+_TILE = re.compile(r"(.+?)-?\d{10}-\d{10}")  # Earth Engine adds the first row and column to the name
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """The rasters of one scene, in band order. For a known sensor, ``codes`` holds each file's band."""
+    """The rasters of one scene, in band order.
+
+    Attributes
+    ----------
+    codes
+        For a known sensor, each file's band. Empty where one file holds them all.
+    quality
+        The source of the raster that flags cloud.
+    variables
+        The name of each source within its NetCDF file or Zarr store.
+    """
 
     name: str
     sources: tuple[Any, ...]
@@ -36,40 +49,79 @@ class Delivery:
     codes: tuple[str, ...] = ()
     header: Header = field(default_factory=Header)
     quality: Any = None
+    variables: tuple[str, ...] = ()
 
 
-def stem(source: Any) -> str:
-    """The name of a file without its folder and extension."""
-    return Path(display_name(source)).stem
+def discover(source: Any, version_1: bool = False) -> Delivery:
+    """Resolve a path, URL, pattern, folder, archive, open dataset or sequence of band files.
 
-
-def discover(source: Any) -> Delivery:
-    """Resolve a path, URL, pattern, folder, open dataset or sequence of band files."""
+    ``version_1`` knows only the products that a model of that format was trained with.
+    """
     given = source if isinstance(source, list | tuple) else [source]
-    sources = [found for item in given for found in expand_pattern(item)]
+    sources = [plain_path(found) for item in given for found in expand_pattern(item)]
     if not sources:
         raise InputError("No scene was given. Name a raster, its band files or a product folder.")
-    folders = [item for item in sources if isinstance(item, str | os.PathLike) and os.path.isdir(item)]
-    if not folders:
-        return _of_files(sources)
-    if len(sources) > 1:
+    folders = list(filter(is_folder, sources))
+    if folders and len(sources) > 1:
         raise InputError(
-            f"The folder {folders[0]} is a whole scene, but more was given with it. Add a second date with "
+            f"{folders[0]} is a whole scene, but more was given with it. Add a second date with "
             f"{flag('stack')}, or another training scene with {flag('scene')}."
         )
-    return _of_folder(Path(folders[0]))
+    if len(sources) == 1 and is_container(sources[0]):
+        found = _of_variables(sources[0])
+    elif folders:
+        found = _of_folder(Path(folders[0]), version_1)
+    elif len(sources) == 1 and _is_header(sources[0]):
+        found = _of_folder(Path(sources[0]).parent, version_1)
+    else:
+        found = _of_files(sources, version_1)
+    return replace(found, sources=tuple(map(gdal_name, found.sources)), quality=gdal_name(found.quality))
 
 
-def _of_files(sources: list[Any]) -> Delivery:
+def _is_ancillary(name: str, version_1: bool = False) -> bool:
+    return bool(re.search(sensors.VERSION_1_ANCILLARY if version_1 else sensors.ANCILLARY, name, re.I))
+
+
+def _is_local(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and bool(os.path.isfile(source) or archive_of(source))
+
+
+def _is_header(source: Any) -> bool:
+    patterns = (sensor.header.replace("{scene}", ".+") for sensor in sensors.SENSORS)
+    return _is_local(source) and any(re.fullmatch(each, Path(source).name, re.I) for each in patterns)
+
+
+def _of_files(sources: list[Any], version_1: bool) -> Delivery:
     rasters = [item for item in sources if Path(display_name(item)).suffix.lower() not in SIDECARS] or sources
-    bands = [item for item in rasters if not re.search(ANCILLARY, stem(item), re.I)]
-    if product := _product(bands, "The list of band files", whole=True):
+    bands = [item for item in rasters if not _is_ancillary(stem(item), version_1)]
+    where = "The list of band files"
+    if product := _product(bands, where, True, version_1) or _of_tiles(rasters, where, whole=True):
         return product
-    if len(rasters) > 1 and (families := _families(rasters)):
+    if len(rasters) > 1 and (families := band_families(rasters)):
         strangers = [display_name(item) for item in rasters if item not in families[0]]
         if len(families) == 1 and strangers:
             log.warning("%s will be used as bands too, though named unlike the rest.", listing(strangers))
     return _plain(rasters)
+
+
+def _of_variables(path: Any) -> Delivery:
+    variables = raster_variables(path)
+    bands = {name: source for name, source in variables.items() if not _is_ancillary(name)}
+    if not bands:
+        return _plain([path])
+    quality = next((source for name, source in variables.items() if re.fullmatch(QUALITY, name)), None)
+    return Delivery(stem(path), tuple(bands.values()), quality=quality, variables=tuple(bands))
+
+
+def _of_tiles(sources: Sequence[Any], where: str, whole: bool) -> Delivery | None:
+    """The tiles of one Earth Engine export. If ``whole``, every source has to be one."""
+    hits = {item: hit[1] for item in filter(_is_local, sources) if (hit := _TILE.fullmatch(stem(item)))}
+    if len(hits) < 2 or (whole and len(hits) < len(sources)):
+        return None
+    exports = sorted(set(hits.values()))
+    if len(exports) > 1:
+        raise several_scenes(where, [f"{export}*" for export in exports])
+    return Delivery(exports[0], (join_tiles([gdal_name(os.path.abspath(item)) for item in hits]),))
 
 
 def _plain(sources: Sequence[Any]) -> Delivery:
@@ -79,143 +131,119 @@ def _plain(sources: Sequence[Any]) -> Delivery:
     return Delivery(name, tuple(sources))
 
 
-def _of_folder(folder: Path) -> Delivery:
-    """The rasters nearest the top count, so that results and old copies in subfolders are ignored."""
-    level, rasters = [folder], list[Path]()
-    for _ in range(DEPTH):
-        try:
-            entries = sorted(path for parent in level for path in parent.iterdir() if path.name[0] != ".")
-        except OSError as error:
-            raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.") from None
-        level = [path for path in entries if path.is_dir()]
-        files = [path for path in entries if path.is_file()]
-        rasters = [path for path in files if _is_fast_header(path)] or [
-            path for path in files if _is_raster(path) and not re.search(ANCILLARY, path.stem, re.I)
-        ]
-        if rasters:
-            break
+def _of_folder(folder: Path, version_1: bool) -> Delivery:
+    where = str(folder) if is_archive(folder) else f"The folder {folder}"
+    rasters = _topmost_rasters(folder, version_1)
     if not rasters:
-        raise InputError(f"The folder {folder} holds no raster. Name the scene's file or files.")
-    product = _product(rasters, f"The folder {folder}", whole=False)
+        if is_archive(folder):
+            return _plain([folder])  # GDAL opens some by itself, such as zipped SRTM heights
+        packed = [
+            path for paths in list_folder(folder) for path in paths if is_archive(path) or is_container(path)
+        ]
+        if len(packed) > 1:
+            raise several_scenes(where, [path.name for path in packed])
+        if not packed:
+            raise InputError(f"{where} holds no raster. Name the scene's file or files.")
+        return discover(packed[0], version_1)
+    product = _product(rasters, where, False, version_1) or _of_tiles(rasters, where, whole=False)
     if product is None:
-        return _plain(_band_files(rasters, folder))
-    if product.sensor in (IKONOS, LISS3) and len(product.codes) < len(product.sensor.bands):
+        return _plain(band_files(rasters, folder))
+    if product.sensor and product.sensor.mark and 0 < len(product.codes) < len(product.sensor.bands):
         missing = [name for code, name in product.sensor.bands.items() if code not in product.codes]
-        log.warning("The folder %s has no file for %s.", folder, listing(missing))
+        log.warning("%s has no file for %s.", where, listing(missing))
     return product
 
 
-def _is_raster(path: Path) -> bool:
-    return path.suffix.lower() in RASTERS or (not path.suffix and path.with_suffix(".hdr").exists())
+def _topmost_rasters(folder: Path, version_1: bool) -> list[Path]:
+    """The rasters nearest the top count, so that results and old copies in subfolders are ignored."""
+    level = [folder]
+    for _ in range(DEPTH):
+        listed = [list_folder(parent) for parent in level]
+        level, files = ([path for entry in listed for path in entry[kind]] for kind in (0, 1))
+        level = [path for path in level if path.suffix == ".SAFE"] or [
+            p for p in level if not is_container(p)
+        ]
+        rasters = list(filter(_is_fast_header, files)) or [
+            path for path in _rasters(files) if not _is_ancillary(path.stem, version_1)
+        ]
+        if rasters:
+            return rasters
+    return []
+
+
+def _rasters(files: list[Path]) -> list[Path]:
+    raw = {path.with_suffix("") for path in files if path.suffix == ".hdr"}
+    return [path for path in files if path.suffix.lower() in RASTERS or (not path.suffix and path in raw)]
 
 
 def _is_fast_header(path: Path) -> bool:
-    if path.stat().st_size != 4608 or not os.access(path, os.R_OK):  # three records of 1,536 bytes
+    if not os.access(path, os.R_OK) or path.stat().st_size != 4608:  # three records of 1,536 bytes
         return False
     with open(path, "rb") as file:
         return file.read(len(FAST_MARK)) == FAST_MARK
 
 
-def _product(sources: Sequence[Any], where: str, whole: bool) -> Delivery | None:
+def _product(sources: Sequence[Any], where: str, whole: bool, version_1: bool) -> Delivery | None:
     """The product of a known sensor among ``sources``. If ``whole``, every source has to belong to it."""
     found: list[Delivery] = []
-    for sensor in SENSORS:
+    for sensor in sensors.VERSION_1_SENSORS if version_1 else sensors.SENSORS:
         hits = [(item, hit) for item in sources if (hit := re.fullmatch(sensor.file, stem(item), re.I))]
         if whole and len(hits) < len(sources):
             continue
         scenes = defaultdict(list)
         for item, hit in hits:
             scenes[hit["scene"] or "", hit["part"] or ""].append((item, hit))
-        for (scene, part), members in scenes.items():
-            if delivery := _delivery(sensor, scene, part, members, where):
+        for members in scenes.values():
+            if delivery := _delivery(sensor, members, where, version_1):
                 found.append(delivery)
                 sources = [item for item in sources if item not in [member for member, _ in members]]
     if len(found) > 1:
-        raise _several(where, [delivery.name for delivery in found])
+        raise several_scenes(where, [delivery.name for delivery in found])
     return found[0] if found else None
 
 
 def _delivery(
-    sensor: Sensor, scene: str, part: str, members: list[tuple[Any, re.Match]], where: str
+    sensor: Sensor, members: list[tuple[Any, re.Match]], where: str, version_1: bool
 ) -> Delivery | None:
-    header = _header_path(members[0][0], sensor.header.replace("{scene}", re.escape(scene)))
-    if not header and not re.search(sensor.proof, " ".join(sorted({hit[0] for _, hit in members}))):
+    first, scene, part = members[0][0], members[0][1]["scene"] or "", members[0][1]["part"] or ""
+
+    def find(pattern: str, paths: list[Path], key: str) -> Path | None:
+        pattern = pattern.replace("{scene}", re.escape(scene)).replace("{part}", re.escape(part))
+        return next((path for path in paths if re.fullmatch(pattern, getattr(path, key), re.I)), None)
+
+    near = _files_near(first)
+    path = find(sensor.header, near, "name")
+    if not path and not re.search(sensor.proof, " ".join(sorted({hit[0] for _, hit in members}))):
+        return None
+    header = read_header(path, sensor.dialect, part) if path else Header()
+    if not version_1 and not sensor.is_called(header.fields.get("SENSOR", "")):
         return None
     finest: dict[str, tuple[str, Any]] = {}
     for item, hit in sorted(members, key=lambda member: member[1].groupdict().get("size") or ""):
         size = hit.groupdict().get("size") or ""
-        first_size, first = finest.setdefault(names.code(hit["band"]), (size, item))
-        if first is not item and first_size == size:
-            raise _several(where, [display_name(first), display_name(item)])
+        kept_size, kept = finest.setdefault(names.code(hit["band"]), (size, item))
+        if kept is not item and kept_size == size:
+            raise several_scenes(where, [display_name(kept), display_name(item)])
     codes = tuple(code for code in sensor.bands if code in finest)
-    if not codes:
-        return None
     sources = tuple(finest[code][1] for code in codes)
+    if not codes and sensor.one_file and not version_1:
+        sources = tuple(item for code, (_, item) in finest.items() if code != "PAN")
+    if not sources:
+        return None
     name = (scene.strip("_-.") + part) or Path(display_name(sources[0])).absolute().parent.name
-    fields = read_header(header, sensor.dialect, part) if header else Header()
-    quality = sensor.quality.replace("{scene}", re.escape(scene)).replace("{part}", re.escape(part))
-    return Delivery(name, sources, sensor, codes, fields, _quality_path(sources[0], quality))
+    return Delivery(name, sources, sensor, codes, header, find(sensor.quality, _rasters(near), "stem"))
 
 
-def _quality_path(source: Any, pattern: str) -> str | None:
-    if is_dataset(source) or not os.path.isfile(source):
-        return None
+def _files_near(source: Any) -> list[Path]:
+    """The files beside a band. In a SAFE, also those of the other resolutions and those at the top."""
+    if not _is_local(source):
+        return []
     folder = Path(source).absolute().parent
-    near = sorted([*folder.glob("*"), *folder.parent.glob("R[126]0m/*")])
-    return next((str(p) for p in near if _is_raster(p) and re.fullmatch(pattern, p.stem, re.I)), None)
-
-
-def _header_path(source: Any, pattern: str) -> Path | None:
-    if is_dataset(source) or not os.path.isfile(source):
-        return None
-    path = Path(source).absolute()
-    for folder in [path.parent, *(parent.parent for parent in path.parents if parent.name == "GRANULE")]:
-        for candidate in sorted(folder.glob("[!.]*")):
-            if re.fullmatch(pattern, candidate.name, re.I):
-                return candidate
-    return None
-
-
-def _several(where: str, scenes: Sequence[str]) -> InputError:
-    return InputError(
-        f"{where} holds several scenes: {listing(scenes)}. Name the file or band files of one. A second "
-        f"date goes in {flag('stack')}, and `rsclass batch` maps many."
-    )
-
-
-def _families(sources: Sequence[Any]) -> list[list[Any]]:
-    """Sets of files whose names differ only in a band's number or colour, each in band order."""
-    for pattern, least in ((_BAND_TOKEN, 2), (_LAST_NUMBER, 3)):
-        groups = defaultdict(list)
-        for item in sources:
-            if hit := pattern.fullmatch(stem(item)):
-                colour = names.spectral(hit[2])
-                rank = list(names.SPECTRAL).index(colour) if colour else int(re.sub(r"\D", "", hit[2]))
-                groups[Path(display_name(item)).parent, hit[1], hit[3]].append((rank, item))
-        ranked = [sorted(group, key=lambda entry: entry[0]) for group in groups.values()]
-        if families := [[item for _, item in group] for group in ranked if len(group) >= least]:
-            return families
-    return []
-
-
-def _band_files(rasters: list[Path], folder: Path) -> list[Path]:
-    """The one scene in a folder of no known sensor, which may hold labels and results too."""
-    if len(rasters) == 1:
-        return rasters
-    scenes = _families(rasters)
-    if not scenes:
-        for path in rasters:
-            with open_raster(path) as dataset:
-                if dataset.count > 1:
-                    scenes.append([path])
-    if len(scenes) > 1:
-        raise _several(f"The folder {folder}", [str(files[0].relative_to(folder)) for files in scenes])
-    others = [path.name for path in rasters if not scenes or path not in scenes[0]]
-    if not scenes:
-        raise InputError(
-            f"It is unclear which rasters in {folder} are bands: {listing(others)}. List the band files."
-        )
-    if others:
-        used = listing([path.name for path in scenes[0]])
-        log.warning("The scene in %s is taken to be %s. Left out: %s.", folder, used, listing(others))
-    return scenes[0]
+    tops = [parent.parent for parent in folder.parents if parent.name == "GRANULE"]
+    others = list_folder(folder.parent)[0] if re.fullmatch(r"R\d0m", folder.name) else []
+    return [
+        path
+        for each in (folder, *others, *tops)
+        if os.access(archive_of(each) or each, os.R_OK)
+        for path in list_folder(each)[1]
+    ]

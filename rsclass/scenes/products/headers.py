@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from rsclass.errors import InputError
+from rsclass.io.archives import read_start
 from rsclass.io.inputs import local_input
 
 MAX_BYTES = 2**20  # real headers are under 100 kB
@@ -57,13 +58,12 @@ class Header:
 def read_header(path: Path, dialect: str, part: str = "") -> Header:
     """Read a header. ``part`` picks the component, in a header that describes several."""
     try:
-        with open(local_input(path), encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1)
+        content = read_start(local_input(path), MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"The header {path} cannot be read: {error.strerror}.") from None
-    if len(text) > MAX_BYTES:
+    if len(content) > MAX_BYTES:
         raise InputError(f"{path} is too large to be a header. Restore the original, or move it away.")
-    return Header(str(path), _DIALECTS[dialect](text, part))
+    return Header(str(path), _DIALECTS[dialect](content.decode("utf-8-sig", "replace"), part))
 
 
 def _pairs(text: str, mark: str) -> list[tuple[str, str]]:
@@ -106,7 +106,9 @@ def _ikonos(text: str, part: str) -> Fields:
         if len(images) == 1 or image.get("PRODUCT IMAGE ID") == wanted:
             fields |= image
     day, bits = fields.get("ACQUISITION DATE/TIME", ""), fields.get("BITS PER PIXEL PER BAND", "")
-    return fields | {"DAY": day, "BITS": bits, "PLATFORM": "IKONOS"}
+    sensor = fields.get("SENSOR NAME") or fields.get("SENSOR", "")
+    platform = "IKONOS" if sensor.upper().startswith("IKONOS") or not sensor else sensor
+    return fields | {"DAY": day, "BITS": bits, "SENSOR": sensor, "PLATFORM": platform}
 
 
 def _fast(text: str, part: str) -> Fields:
@@ -132,12 +134,20 @@ def _fast(text: str, part: str) -> Fields:
 def _safe(text: str, part: str) -> Fields:
     """Sentinel-2's XML. Only a few leaf elements are wanted, so no parser is exposed to the file."""
     leaves = re.findall(r"<(\w{1,60})((?: [^<>]{0,80})?)>([^<>]{1,80})</", text)
-    fields = {
-        re.sub(r"^(BOA|RADIO)_", "", tag.upper())
-        + "".join(re.findall(r'band_id="(\d+)"', extra)): value.strip()
-        for tag, extra, value in leaves
-    }
+    ids = (re.findall(r'band_id="(\d+)"', extra) for _, extra, _ in leaves)
+    return sentinel2_fields({tag + "".join(n): value for (tag, _, value), n in zip(leaves, ids, strict=True)})
+
+
+def sentinel2_fields(items: Fields) -> Fields:
+    """The items of Sentinel-2's XML, or GDAL's tags from it, under the same keys for both levels."""
+    fields = {re.sub(r"^(L2A_)?(BOA_|RADIO_)?", "", key.upper()): text.strip() for key, text in items.items()}
     return fields | {"DAY": fields.get("PRODUCT_START_TIME", "")}
+
+
+def _planet(text: str, part: str) -> Fields:
+    """PlanetScope's XML, which has a factor for each band, in order."""
+    factors = re.findall(r"<\w+:reflectanceCoefficient>([^<>]{1,80})<", text)
+    return {f"REFLECTANCECOEFFICIENT{number}": factor for number, factor in enumerate(factors, 1)}
 
 
 _DIALECTS: dict[str, Callable[[str, str], Fields]] = {
@@ -146,4 +156,5 @@ _DIALECTS: dict[str, Callable[[str, str], Fields]] = {
     "ikonos": _ikonos,
     "fast": _fast,
     "safe": _safe,
+    "planet": _planet,
 }

@@ -1,5 +1,6 @@
 """One acquisition, or one stacked layer: named bands and what is known of them."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import Any
 
 from rasterio.crs import CRS
 
+from rsclass.base.log import log
 from rsclass.base.wording import flag
 from rsclass.errors import InputError
 from rsclass.grid.grid import Grid
 from rsclass.io.gdal import Raster, display_name
 from rsclass.scenes import band_names as names
 from rsclass.scenes.bands import Band, check_band_count, read_bands
-from rsclass.scenes.products.discovery import Delivery, discover, stem
-from rsclass.scenes.products.headers import Header, read_header
-from rsclass.scenes.products.sensors import LISS3, SENTINEL2, Sensor
+from rsclass.scenes.products.band_files import stem
+from rsclass.scenes.products.discovery import QUALITY, Delivery, discover
+from rsclass.scenes.products.headers import Header, read_header, sentinel2_fields
+from rsclass.scenes.products.sensors import AWIFS, LISS3, LISS4, SENTINEL2, Sensor
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Product:
     bits: int | None
     units: str | None = None
     quality: Any = None  # the source of the raster that flags cloud
+    offset_free: bool | None = None  # for Sentinel-2: whether its values are known to carry no offset
+    version_1: bool = False
 
     @property
     def grid(self) -> Grid:
@@ -40,11 +45,16 @@ class Product:
         return next(grid for grid in alike if abs(grid.transform.determinant) < 1.01 * finest)
 
 
-def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
-    """Find and describe the bands of ``source``. ``crs`` is given to files that have none."""
-    delivery = discover(source)
+def open_product(source: Any, alpha: str, crs: CRS | None, version_1: bool = False) -> Product:
+    """Find and describe the bands of ``source``.
+
+    ``crs`` is given to files that have none. ``version_1`` reads as a model of that format was trained.
+    """
+    delivery = discover(source, version_1)
     check_band_count(len(delivery.sources), delivery.name)
     rasters = [Raster(item) for item in delivery.sources]
+    if rasters[0].name.startswith("<VRTDataset"):
+        rasters[0].name = delivery.name
     files = []
     for raster in rasters:
         files.append(_placed(read_bands(raster, alpha, band_file=len(rasters) > 1), crs))
@@ -53,9 +63,14 @@ def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
             raster.close()  # a process may have few files open, and few of these may be used
     if twice := [name for name, times in Counter(r.source for r in rasters).items() if times > 1]:
         raise InputError(f"{display_name(twice[0])} is listed twice. Give each band file once.")
-    _refuse_several_scenes(files)
+    if delivery.variables:
+        delivery, files = _named_variables(delivery, files)
+    else:
+        _refuse_several_scenes(files)
     bands = [band for file in files for band in file]
-    delivery = _recognised(delivery, bands)
+    if not version_1 and bands[0].name.partition(", ")[2].startswith("central wavelength"):
+        delivery, bands = _from_sentinel2_driver(delivery, bands)
+    delivery = _recognised(delivery, bands, version_1)
     if delivery.sensor:
         fill = (0.0,) if delivery.sensor.zero_is_fill else ()
         bands = [
@@ -64,10 +79,19 @@ def open_product(source: Any, alpha: str, crs: CRS | None) -> Product:
         ]
         named = True
     else:
-        found, named = _names(files)
+        found, named = _names([bands] if delivery.variables else files)
         bands = [replace(band, name=name) for band, name in zip(bands, found, strict=True)]
     sensor, header, bits = delivery.sensor, delivery.header, _bits(delivery, bands)
-    return Product(delivery.name, tuple(bands), named, sensor, header, bits, quality=delivery.quality)
+    return Product(
+        delivery.name,
+        tuple(bands),
+        named,
+        sensor,
+        header,
+        bits,
+        quality=delivery.quality,
+        version_1=version_1,
+    )
 
 
 def _placed(bands: list[Band], crs: CRS | None) -> list[Band]:
@@ -88,16 +112,53 @@ def _refuse_several_scenes(files: list[list[Band]]) -> None:
         )
 
 
-def _recognised(delivery: Delivery, bands: list[Band]) -> Delivery:
+def _named_variables(delivery: Delivery, files: list[list[Band]]) -> tuple[Delivery, list[list[Band]]]:
+    """A variable with a third axis, such as time, gives the bands B04_1, B04_2 and so on."""
+    named = [
+        [replace(band, name=f"{name}_{band.index}" if len(file) > 1 else name) for band in file]
+        for name, file in zip(delivery.variables, files, strict=True)
+    ]
+    if delivery.quality and len(files[0]) > 1:
+        log.warning("%s holds several dates, so its clouds are not removed. Save each apart.", delivery.name)
+        delivery = replace(delivery, quality=None)
+    return delivery, named
+
+
+def _from_sentinel2_driver(delivery: Delivery, bands: list[Band]) -> tuple[Delivery, list[Band]]:
+    """GDAL describes bands as "B4, central wavelength 665 nm", adds other layers, and copies the header."""
+    codes = [band.name.partition(",")[0] for band in bands]
+    kept = {code: band for code, band in zip(codes, bands, strict=True) if code in SENTINEL2.bands}
+    raster = bands[0].file.raster
+    if not kept or len(set(codes)) < len(codes) or len(delivery.sources) > 1:
+        return delivery, bands
+    with raster.borrowed() as dataset:
+        header = Header(raster.name, sentinel2_fields(dataset.tags()))
+    flags = [band.index for code, band in zip(codes, bands, strict=True) if re.fullmatch(QUALITY, code)]
+    by_name = flags and isinstance(raster.source, str) and not raster.remote
+    quality = f"vrt://{raster.source}?bands={flags[0]}" if by_name else None
+    name = (
+        header.fields.get("PRODUCT_URI", delivery.name)
+        if bands[0].file.driver == "SENTINEL2"
+        else delivery.name
+    )
+    return Delivery(name, delivery.sources, SENTINEL2, tuple(kept), header, quality), list(kept.values())
+
+
+def _recognised(delivery: Delivery, bands: list[Band], version_1: bool) -> Delivery:
     """Some sensors show only once the file is open, and a file may hold more than its name says."""
     if delivery.sensor and len(bands) == len(delivery.codes):
         return delivery
-    plain = Delivery(delivery.name, delivery.sources)
+    if delivery.sensor and not delivery.codes and len(bands) in delivery.sensor.one_file:
+        return replace(delivery, codes=tuple(delivery.sensor.one_file[len(bands)].split()))
+    plain = replace(delivery, sensor=None, codes=(), header=Header())
     if bands[0].file.driver == "FAST":
         header = read_header(Path(bands[0].file.paths[0]), "fast")
         codes = tuple(f"B{digit}" for digit in header.fields.get("BANDS", ""))
-        if header.fields.get("SENSOR") == "LISS3" and len(set(codes) & set(LISS3.bands)) == len(bands):
-            return replace(plain, sensor=LISS3, codes=codes[: len(bands)], header=header)
+        for sensor in (LISS3,) if version_1 else (LISS3, LISS4, AWIFS):
+            if sensor.is_called(header.fields.get("SENSOR", "?")) and len({*codes} & {*sensor.bands}) == len(
+                bands
+            ):
+                return replace(plain, sensor=sensor, codes=codes[: len(bands)], header=header)
     codes = tuple(names.code(band.name) for band in bands)
     if "B8A" in codes and len(set(codes) & set(SENTINEL2.bands)) == len(bands):
         return replace(plain, sensor=SENTINEL2, codes=codes)

@@ -1,7 +1,8 @@
-"""What is known of each sensor. The sources of the constants are in docs/scenes.md."""
+"""What is known of each sensor. The sources of the constants are in docs/products.md."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 
@@ -24,18 +25,28 @@ class Sensor:
     zero_is_fill
         Whether measurements start at 1, so that 0 in any one band is missing.
     quality
-        Matches the stem of the raster that flags cloud, where ``{scene}`` is that group.
+        Matches the stem of the raster that flags cloud, where ``{scene}`` and ``{part}`` are those groups.
+    mark
+        Where sensors share a layout: matches the start of the sensor's name in the header.
+    one_file
+        The codes of the bands, by their count, where one file holds them all.
     """
 
     name: str
     bands: Mapping[str, str]
     file: str
-    header: str
-    dialect: str
+    header: str = ""
+    dialect: str = ""
     proof: str = ""
     bits: int | None = None
     zero_is_fill: bool = False
     quality: str = ""
+    mark: str = ""
+    one_file: Mapping[int, str] = field(default_factory=dict)
+
+    def is_called(self, name: str) -> bool:
+        """Whether a header that gives ``name`` as its sensor is of this one."""
+        return bool(re.match(self.mark, name, re.I))
 
 
 def _bands(table: str) -> dict[str, str]:
@@ -49,14 +60,22 @@ def _landsat(name: str, prefix: str, bands: str) -> Sensor:
     return Sensor(name, _bands(bands), file, r"{scene}_MTL\.txt", "mtl", zero_is_fill=True, quality=quality)
 
 
+def _hls(product: str, bands: Mapping[str, str]) -> Sensor:
+    file = rf"(?:.*[_-])?(?P<scene>HLS\.{product}\..+\.)(?P<band>B\d\d|B8A)(?P<part>[._-].*)?"
+    return Sensor(f"HLS {product}", bands, file, quality="{scene}Fmask{part}")
+
+
 IKONOS = Sensor(
     "IKONOS",
     _bands("BLU=blue GRN=green RED=red NIR=nir"),
-    r"(?:.*[_-])?(?P<scene>po_.+?)_(?P<band>blu|grn|red|nir|pan)(?P<part>_.*)?",
+    r"(?:.*[_-])?(?P<scene>po_.+?)_(?P<band>blu|grn|red|nir|pan|bgrn)(?P<part>_.*)?",
     r"{scene}_metadata\.txt",
     "ikonos",
     bits=11,
+    mark="IKONOS|$",
+    one_file={4: "BLU GRN RED NIR"},
 )
+GEOEYE = replace(IKONOS, name="GeoEye-1", mark="GEOEYE|GE-?0?1")
 LISS3 = Sensor(
     "LISS-III",
     _bands("B2=green B3=red B4=nir B5=swir"),
@@ -64,7 +83,12 @@ LISS3 = Sensor(
     r".*BAND_META\.txt",
     "nrsc",
     proof=r"^\S*BAND2 \S*BAND3 \S*BAND4 \S*BAND5$",
+    mark=r"L(I|IS|ISS)?[ _-]?(3|III)|$",
 )
+LISS4 = replace(
+    LISS3, name="LISS-IV", bands=_bands("B2=green B3=red B4=nir"), mark=r"L(I|IS|ISS)?[ _-]?(4|IV)"
+)
+AWIFS = replace(LISS3, name="AWiFS", mark="AW")
 SENTINEL2 = Sensor(
     "Sentinel-2",
     _bands(
@@ -76,7 +100,7 @@ SENTINEL2 = Sensor(
     "safe",
     proof=r"B8A|T\d\d[A-Z]{3}_\d{8}T|\bS2[A-D]_",
     zero_is_fill=True,
-    quality=r"{scene}(SCL(_\d\dm)?|Fmask){part}",
+    quality=r"{scene}SCL(_\d\dm)?{part}",
 )
 _TM = "B1=blue B2=green B3=red B4=nir B5=swir B6=thermal {}B7=swir2"
 TM = _landsat("Landsat TM", "LT0?[45]", _TM.format(""))
@@ -86,10 +110,23 @@ OLI = _landsat(
     "L[CO]0?[89]",
     "B1=coastal B2=blue B3=green B4=red B5=nir B6=swir B7=swir2 B9=cirrus B10=thermal B11=thermal2",
 )
-SENSORS = (IKONOS, TM, ETM, OLI, LISS3, SENTINEL2)
+HLS_L30, HLS_S30 = _hls("L30", OLI.bands), _hls("S30", SENTINEL2.bands)
+_SUPERDOVE = ["coastal_blue", "blue", "green_i", "green", "yellow", "red", "rededge", "nir"]
+PLANETSCOPE = Sensor(
+    "PlanetScope",
+    {name.upper(): name for name in _SUPERDOVE},
+    r"(?P<scene>.+?)_(?P<band>AnalyticMS|BGRN(?=_SR|_Analytic))(?P<part>_.*)?",
+    r"{scene}_(AnalyticMS|BGRN_Analytic)(_8b)?_metadata.*\.xml",
+    "planet",
+    quality=r"{scene}_udm2(_.*)?",
+    one_file={4: "BLUE GREEN RED NIR", 8: " ".join(_SUPERDOVE).upper()},
+)
+VERSION_1_SENSORS = (IKONOS, TM, ETM, OLI, LISS3, SENTINEL2)  # all that a model of that format knows
+SENSORS = (HLS_L30, HLS_S30, PLANETSCOPE, GEOEYE, LISS4, AWIFS, *VERSION_1_SENSORS)
 
 # Rasters that come with a product and measure no band: quality flags, angles, previews.
-ANCILLARY = r"(^|_)(B?QA|TCI|SCL|AOT|WVP|PVI|MSK|GM|[SV][AZ]A|ST_[A-Z]+|ATMOS|thumb|ovr)(_|$)"
+VERSION_1_ANCILLARY = r"(^|_)(B?QA|TCI|SCL|AOT|WVP|PVI|MSK|GM|[SV][AZ]A|ST_[A-Z]+|ATMOS|thumb|ovr)(_|$)"
+ANCILLARY = VERSION_1_ANCILLARY + r"|(^|[._])(c?Fmask|[SV][AZ]A|udm2?|CLD|SNW|sr_aerosol|bt_band\d+)([._]|$)"
 
 # Exo-atmospheric solar irradiance in W/m2/um, by platform and band.
 _RESOURCESAT2 = {"B2": 1818.3, "B3": 1559.2, "B4": 1089.6, "B5": 243.8}
