@@ -1,20 +1,24 @@
-"""Reading CSV tables as spreadsheets and text editors save them, and writing them for spreadsheets."""
+"""Reading workbooks and CSV tables as people save them, and writing CSV for spreadsheets."""
 
 import csv
 import io
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from rsclass.base.shared_state import ProcessWide
+from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
 from rsclass.io.inputs import local_input
 from rsclass.io.staging import PathLike
 from rsclass.legend import Legend
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DELIMITERS = ",;\t|"
 _HEADER_DEPTH = 30  # rows searched for the header, below any titles
 
@@ -50,8 +54,8 @@ class Table:
         return [row[position] for row in self.rows]
 
 
-def read_table(path: str | os.PathLike, expected: Collection[str] = ()) -> Table:
-    """Read a UTF-8 table separated by commas, semicolons, tabs or bars.
+def read_table(path: str | os.PathLike, expected: Collection[str] = (), sheet: str | None = None) -> Table:
+    """Read a workbook, or a UTF-8 table separated by commas, semicolons, tabs or bars.
 
     Parameters
     ----------
@@ -60,12 +64,19 @@ def read_table(path: str | os.PathLike, expected: Collection[str] = ()) -> Table
     expected
         Column names, in any case. The header is the first row that has the most of them or, if none
         has any, the first row of several cells. Titles above it and empty rows are skipped.
+    sheet
+        Needed where several sheets of a workbook have as many of those columns.
     """
-    name = local_input(path).name
+    name, keys = local_input(path).name, {column_key(column) for column in expected}
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        delimiter, top = _layout(text, {column_key(column) for column in expected})
-        rows = list(islice(_rows(text, delimiter, strict=True), top, None))
+        if name.lower().endswith(WORKBOOKS):
+            rows = _sheet_rows(Path(path), keys, sheet)
+        else:
+            with _long_cells:
+                text = Path(path).read_text(encoding="utf-8-sig")
+                delimiter = max(_DELIMITERS, key=lambda mark: _header(_rows(text[:65536], mark), keys))
+                rows = list(_rows(text, delimiter, strict=True))
+        rows = rows[_header(rows, keys).position :]
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -87,17 +98,65 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int
             yield reader.line_num, row
 
 
-def _layout(text: str, expected: set[str]) -> tuple[str, int]:
-    """The delimiter, and how many rows lie above the header."""
-    best, layout = (0, False, 0, 0), (",", 0)
-    for delimiter in _DELIMITERS:
-        for top, (_, row) in enumerate(islice(_rows(text[:65536], delimiter), _HEADER_DEPTH)):
-            filled = sum(map(bool, row))
-            known = len(expected & set(map(column_key, row)))
-            score = (known if filled > 1 else 0, filled > 1, -top, filled)
-            if score > best:
-                best, layout = score, (delimiter, top)
-    return layout
+@ProcessWide
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """A polygon is often longer than the 128 kB that Python allows a cell."""
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+class _Header(NamedTuple):
+    """A row that may be the header. The greater is the likelier."""
+
+    known: int = 0
+    several_cells: bool = False
+    height: int = -_HEADER_DEPTH
+    filled: int = 0
+    position: int = 0
+
+
+def _header(rows: Iterable[tuple[int, list[str]]], expected: set[str]) -> _Header:
+    candidates = [_Header()]
+    for position, (_, row) in enumerate(islice(rows, _HEADER_DEPTH)):
+        filled = sum(map(bool, row))
+        known = len(expected & set(map(column_key, row))) if filled > 1 else 0
+        candidates.append(_Header(known, filled > 1, -position, filled, position))
+    return max(candidates)
+
+
+def _sheet_rows(path: Path, expected: set[str], sheet: str | None) -> list[tuple[int, list[str]]]:
+    """The line and cells of each row that holds anything, in the sheet that holds the table."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            for title in book.sheet_names:
+                cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                # A workbook stores the class 3 as 3.0.
+                texts = (
+                    [str(c).removesuffix(".0") if isinstance(c, float) else str(c).strip() for c in row]
+                    for row in cells
+                )
+                sheets[title] = [(line, row) for line, row in enumerate(texts, 1) if any(row)]
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot read {path.name} as a workbook: {error}. Save it as .xlsx, with no password."
+        ) from None
+    # Two columns make a table, such as lon and lat. Further ones make no sheet likelier.
+    known = {title: min(_header(rows, expected).known, 2) for title, rows in sheets.items() if rows}
+    best = [title for title in known if known[title] == max(known.values())]
+    chosen = find_column(sheets, sheet) if sheet else best[0] if len(best) == 1 else None
+    if chosen is None and known:
+        raise InputError(
+            f"{path.name} has the sheets {listing(known)}. Save one as a file of its own or, for labels, "
+            f"choose it with {flag('layer')}."
+        )
+    return sheets[chosen] if chosen else []
 
 
 def _to_table(name: str, header: list[str], body: list[tuple[int, list[str]]]) -> Table:

@@ -20,6 +20,8 @@ from rasterio.vrt import WarpedVRT
 from rsclass.base.shared_state import ProcessWide, ignored_warnings, job_value
 from rsclass.base.source_names import is_url, strip_credentials, strip_credentials_in
 from rsclass.errors import InputError
+from rsclass.io.archives import archive_of, gdal_name, is_folder
+from rsclass.io.formats import unread_format
 from rsclass.io.inputs import note_input, tracking_inputs
 from rsclass.io.raw_files import check_complete
 
@@ -151,7 +153,7 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
         with ExitStack() as stack:
             stack.enter_context(_process_settings)
             messages = stack.enter_context(_over_network()) if is_remote(source) else []
-            note_input(dataset := rasterio.open(source))
+            note_input(dataset := rasterio.open(gdal_name(source)))
             if not is_remote(source):
                 check_complete(dataset, name or display_name(source), open_raster)
             # GDAL goes on without a sidecar that it could not ask for, though that may hold the nodata.
@@ -171,14 +173,25 @@ def _why_unopened(source: Any, error: Exception) -> str:
         status = re.search(r"HTTP response code: (\d{3})", str(error))
         answer = f" (HTTP status {status[1]})" if status else ""
         return f"cannot be read{answer}. Check the address, the credentials and that it serves byte ranges."
-    if not os.path.exists(source):
+    if "Unsupported codec" in str(error):
+        return (
+            "is a Zarr store that this GDAL cannot decode. Save it with zarr_format=2, or open it in xarray."
+        )
+    path = archive_of(source) or source
+    if not os.path.exists(path) or (path != source and "does not exist" in str(error)):
         return "does not exist. Check the path."
-    if not os.access(source, os.R_OK):
+    if not os.access(path, os.R_OK):
         return "may not be read. Check its permissions."
+    if advice := unread_format(source):
+        return advice
+    if is_folder(source):
+        return "holds no raster, or several. Name one, as a path such as scene.zip/B2.tif for an archive."
     if isinstance(error, UnicodeError):
         return "has a name or metadata that is not UTF-8, which GDAL needs. Rename or convert it."
     # GDAL's words tell a damaged file from a format whose driver is not installed.
     words = " ".join(strip_urls(str(error).replace(str(source), "")).strip("': .").split())[:300]
+    if "not recognized as" in words and not re.search(r"(?i)\.(tiff?|jp2)$", os.fsdecode(source)):
+        return f"is not in a raster format that GDAL reads here ({words}). Export it as a GeoTIFF."
     return f"is damaged, or is not a raster that GDAL can open ({words}). Check it with gdalinfo."
 
 
@@ -197,7 +210,7 @@ class Raster:
         self.remote = is_remote(source)
         # Another process may have another working directory.
         local = isinstance(source, str | os.PathLike) and os.path.exists(source)
-        self.source = os.path.abspath(source) if local else source
+        self.source = os.path.abspath(source) if local else gdal_name(source)
         self._idle: list[DatasetReader] = []
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,10 +1,7 @@
 """Vector files of any format."""
 
 import json
-import math
 import os
-import re
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,9 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pyogrio
-import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.base.log import log
@@ -22,12 +17,14 @@ from rsclass.base.wording import flag
 from rsclass.errors import InputError
 from rsclass.grid.grid import parse_crs
 from rsclass.grid.placement import outside_lon_lat
-from rsclass.io.csv import Table, find_column, read_table, write_csv
+from rsclass.io.csv import WORKBOOKS, find_column
+from rsclass.io.formats import unread_format
 from rsclass.io.gdal import HTTP_SETTINGS, display_name, is_dataset, is_remote, open_raster, strip_urls
 from rsclass.io.inputs import note_input
+from rsclass.io.table_features import read_points
 from rsclass.io.vector_writer import quiet_pyogrio
 
-_TABLES = (".csv", ".tsv", ".txt")
+_TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 _VECTORS = (*_TABLES, ".shp", ".dbf", ".shx", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".gml", ".gpx")
 _RASTERS = (".tif", ".tiff", ".gtif", ".img", ".jp2", ".png")
 
@@ -67,7 +64,7 @@ def read_vectors(source: Any, layer: str | None = None, crs: Any = None) -> gpd.
     Parameters
     ----------
     source
-        A path or URL of any vector format or CSV table of points, or a GeoDataFrame.
+        A path or URL of any vector format, a CSV table or workbook of points, or a GeoDataFrame.
     layer
         Needed where there are several.
     crs
@@ -79,8 +76,10 @@ def read_vectors(source: Any, layer: str | None = None, crs: Any = None) -> gpd.
         frame = source
     elif not isinstance(source, str | os.PathLike):
         raise InputError(f"Cannot read features from {display_name(source)}. Give a file or a GeoDataFrame.")
+    elif advice := _suffix(source) in _TABLES and unread_format(source):
+        raise InputError(f"{display_name(source)} {advice}")
     elif _is_table(source):
-        frame = read_points(source)
+        frame = read_points(source, layer)
     else:
         frame = _read_layer(source, _chosen_layer(source, layer))
     return _with_crs(frame, crs, display_name(source))
@@ -127,10 +126,13 @@ def _reading(source: Any) -> Iterator[None]:
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError, ValueError) as error:
         if not is_remote(source) and not name.startswith(("/vsi", "zip:")) and not os.path.exists(source):
             raise InputError(f"{name} does not exist. Check the path.") from None
+        if advice := unread_format(source):
+            raise InputError(f"{name} {advice}") from None
         reason = strip_urls(str(error)).split(";")[0].split(" Set SHAPE_")[0].rstrip(".")
-        raise InputError(
-            f"Cannot read {name}: {reason}. Check that it is complete, or save it again."
-        ) from None
+        remedy = "Check that it is complete, or save it again"
+        if "not recognized as" in reason and _suffix(source) not in (*_VECTORS, ".gpkg"):
+            remedy = "Export its features as a GeoPackage or shapefile"
+        raise InputError(f"Cannot read {name}: {reason}. {remedy}.") from None
 
 
 def _chosen_layer(source: Any, layer: str | None) -> str:
@@ -196,63 +198,3 @@ def _with_crs(frame: gpd.GeoDataFrame, crs: Any, name: str) -> gpd.GeoDataFrame:
             f"%s states its own CRS, %s, so {flag('labels_crs')} does not apply to it.", name, frame.crs.name
         )
     return frame
-
-
-_LON, _LAT = ("lon", "longitude", "long", "lng"), ("lat", "latitude")
-_X = ("x", "easting", "point_x", "xcoord", "location_x")
-_Y = ("y", "northing", "point_y", "ycoord", "location_y")
-_WKT = ("wkt", "geometry", "wkt_geom")
-_CURVED = re.compile("CURVE|CIRCULAR|SURFACE", re.IGNORECASE)
-
-
-def read_points(path: str | os.PathLike) -> gpd.GeoDataFrame:
-    """A table's rows as features, indexed from 1. Lon/lat are WGS 84; x/y and WKT have no CRS."""
-    table = read_table(path, _LON + _LAT + _X + _Y + _WKT)
-    for across, up, crs in ((_LON, _LAT, "EPSG:4326"), (_X, _Y, None)):
-        if (x := table.find(*across)) and (y := table.find(*up)):
-            coordinates = np.column_stack([_numbers(table, x), _numbers(table, y)])
-            points = shapely.points(coordinates)
-            points[np.isnan(coordinates).any(axis=1)] = None
-            return _features(table, points, crs, (x, y))
-    if wkt := table.find(*_WKT):
-        return _features(table, _shapes(table.column(wkt)), None, (wkt,))
-    raise InputError(
-        f"{table.name} has no coordinates: its columns are {', '.join(table.header)[:200]}. "
-        "Name two of them lon and lat, or x and y."
-    )
-
-
-def _shapes(texts: list[str]) -> np.ndarray:
-    """Geometries from WKT, and None for what is none. Shapely has no curves, so GDAL straightens those."""
-    curved = np.array([bool(_CURVED.search(text)) for text in texts], bool)
-    wkt = np.array(texts, object)
-    shapes = shapely.from_wkt(np.where(curved, "", wkt), on_invalid="ignore")
-    if curved.any():
-        with tempfile.TemporaryDirectory() as folder, quiet_pyogrio:
-            path = Path(folder, "curves.csv")
-            write_csv(path, [("row", "WKT"), *enumerate(wkt[curved])])
-            shapes[curved] = pyogrio.read_dataframe(path, force_2d=True, on_invalid="fix").geometry.to_numpy()
-    return shapes
-
-
-def _features(table: Table, shapes: np.ndarray, crs: str | None, used: tuple[str, ...]) -> gpd.GeoDataFrame:
-    columns = {
-        name: [cell or None for cell in table.column(name)]
-        for name in table.header
-        if name not in (*used, "geometry")
-    }
-    return gpd.GeoDataFrame(columns, geometry=list(shapes), crs=crs, index=range(1, len(shapes) + 1))
-
-
-def _numbers(table: Table, column: str) -> list[float]:
-    """A column of coordinates, NaN where blank. A lone comma is a decimal comma."""
-    numbers = []
-    for line, cell in zip(table.lines, table.column(column), strict=True):
-        try:
-            numbers.append(float(cell.replace(",", ".").replace("\u2212", "-").rstrip("°") or math.nan))
-        except ValueError:
-            raise InputError(
-                f"Line {line} of {table.name} has '{cell}' as its {column}. "
-                "Write a plain decimal number, with no thousands separator or unit."
-            ) from None
-    return numbers

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from rsclass.classification.options import ClassifyOptions, MapOptions
+from rsclass.io.archives import archive_of
 from rsclass.io.earlier_results import digest
 from rsclass.io.gdal import display_name, is_dataset, is_remote, open_raster
 from rsclass.io.input_files import parts
@@ -83,10 +84,11 @@ HTTP_TIMEOUT = 20  # seconds
 
 def versions(source: str, seen: set[str]) -> Iterator[str | None]:
     """Text that changes when ``source`` does, for each file of it not yet ``seen``. None means unknown."""
+    source = str(archive_of(source) or source)
     if source in seen or source.endswith(".ovr"):  # overviews are not read for a map
         return
     seen.add(source)
-    path = Path(source)
+    path = Path(re.sub(r"(\.zarray|zarr\.json)$", "", source))  # GDAL does not list a Zarr array's chunks
     if is_remote(source):
         yield _served_version(source)
     elif path.is_dir():

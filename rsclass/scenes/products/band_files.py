@@ -9,7 +9,6 @@ from typing import Any
 from rsclass.base.log import log
 from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
-from rsclass.io.archives import gdal_name
 from rsclass.io.gdal import display_name, open_raster
 from rsclass.scenes import band_names as names
 
@@ -53,7 +52,7 @@ def band_files(rasters: list[Path], folder: Path) -> list[Path]:
     scenes = band_families(rasters)
     if not scenes:
         for path in rasters:
-            with open_raster(gdal_name(path)) as dataset:
+            with open_raster(path) as dataset:
                 if dataset.count > 1:
                     scenes.append([path])
     if len(scenes) > 1:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -68,14 +68,12 @@ def discover(source: Any, version_1: bool = False) -> Delivery:
             f"{flag('stack')}, or another training scene with {flag('scene')}."
         )
     if len(sources) == 1 and is_container(sources[0]):
-        found = _of_variables(sources[0])
-    elif folders:
-        found = _of_folder(Path(folders[0]), version_1)
-    elif len(sources) == 1 and _is_header(sources[0]):
-        found = _of_folder(Path(sources[0]).parent, version_1)
-    else:
-        found = _of_files(sources, version_1)
-    return replace(found, sources=tuple(map(gdal_name, found.sources)), quality=gdal_name(found.quality))
+        return _of_variables(sources[0])
+    if folders:
+        return _of_folder(Path(folders[0]), version_1)
+    if len(sources) == 1 and _is_header(sources[0]):
+        return _of_folder(Path(sources[0]).parent, version_1)
+    return _of_files(sources, version_1)
 
 
 def _is_ancillary(name: str, version_1: bool = False) -> bool:
