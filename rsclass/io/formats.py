@@ -19,7 +19,7 @@ _UNREAD = (
     (
         r"\.dim",
         rb"(?s).*<Dimap_Document",
-        "a DIMAP product, as SNAP saves it. List the .img files in its .data folder, or export a GeoTIFF from "
+        "a DIMAP product of SNAP. List the .img files in its .data folder, or export a GeoTIFF from "
         "SNAP. Export its vector data as a shapefile",
     ),
     (r"\.(csv|txt)", rb"(?s)(#.*)?org\.esa\.snap\.", "vector data of SNAP. There, export it as a shapefile"),

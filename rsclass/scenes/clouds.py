@@ -33,7 +33,8 @@ def open_quality(product: Product, grid: Grid) -> tuple[QualityBand, ...]:
         file = bands[0].file
         if not file.grid.crs:  # the user may have stated the scene's
             file = replace(file, grid=replace(file.grid, crs=product.grid.crs))
-        if (kind := kind_in_file_name(Path(file.raster.name).name, len(bands))) is None:
+        described = kind_of_band(bands[0].name.partition(",")[0])  # GDAL has "SCL, Scene Classification"
+        if (kind := described or kind_in_file_name(Path(file.raster.name).name, len(bands))) is None:
             raise InputError(f"{file.raster.name} does not have the bands of a known quality raster.")
         return (QualityBand.on(grid, kind, [replace(band, file=file) for band in bands]),)
     except InputError as error:

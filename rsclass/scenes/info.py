@@ -31,3 +31,6 @@ class SceneInfo:
     keep_clouds: bool | None = None  # None for format 1, whose models map cloud like any other pixel
     dates: tuple[Date, ...] = ()
     stacked_bands: tuple[str, ...] = ()  # with dates: ``bands`` named by place, such as red and red_stack1
+    # Of the scene and each stack, if it is Sentinel-2: whether its values are known to carry no offset.
+    offset_free: tuple[bool | None, ...] = ()
+    version_1: bool = False  # whether products are to be read by the rules of that model format

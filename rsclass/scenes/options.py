@@ -62,6 +62,9 @@ class SceneOptions(Options):
         cli={"flags": ["--keep-clouds/--no-keep-clouds"]},
     )
     stack: Sources = option((), "Add this file's or folder's bands, such as another date's. Repeatable.")
+    sentinel2_offset: int | None = option(
+        None, "For Sentinel-2 files that state none: -1000 if they carry the offset, or 0.", ge=-10000, le=0
+    )
     calibrate: bool = option(False, "Turn digital numbers into top-of-atmosphere reflectance.")
     esun: Annotated[tuple[Annotated[float, Field(ge=10, le=3000)], ...], Split] = option(
         (), "To calibrate: each reflective band's solar irradiance, in W/m2/um.", cli={"metavar": "LIST"}
@@ -69,3 +72,4 @@ class SceneOptions(Options):
     sun_elevation: Annotated[tuple[Annotated[float, Field(ge=0.1, le=90)], ...], Split] = option(
         (), "To calibrate: degrees, for the scene and each stacked product.", cli={"metavar": "LIST"}
     )
+    _version_1: bool = False  # set for a model of that format, which reads products as it was trained to

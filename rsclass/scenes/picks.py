@@ -37,15 +37,17 @@ class Pick:
 
 def every_band(products: Sequence[Product], renamed: Sequence[str], dates: Sequence[Date] = ()) -> list[Pick]:
     """All bands under unique names. ``renamed`` names those of the scene and its ``dates``, or all."""
-    picks = []
+    picks, dated = [], [each.product for each in dates]
     for number, product in enumerate(products):
         suffix = _suffix(number)
+        alike = dated if number in dated else [number]  # all dates keep the same bands
+        left_out = {band.name for other in alike for band in products[other].bands if band.left_out}
         for position, band in enumerate(product.bands):
             name = band.name
             if number and len(product.bands) == 1 and not product.sensor and re.search(r"\d", name):
                 name = "band1"  # a description such as dem_N45E010 would not carry to the next scene
             aliases = [f"band{position + 1}of{len(product.bands)}", *filter(None, [band.code])]
-            spare = len(product.bands) > 1 and holds_flags(band.name)
+            spare = band.name in left_out or (len(product.bands) > 1 and holds_flags(band.name))
             picks.append(
                 Pick(number, position, name + suffix, tuple(alias + suffix for alias in aliases), spare)
             )
@@ -94,7 +96,8 @@ def choose_bands(
     keys = set(map(key, needed))
     usual = [pick for pick in picks if not pick.spare or pick.keys & keys]
     if not options.bands:
-        return usual
+        thinned = {pick.product for pick in set(picks) - set(usual)}
+        return [_by_place(pick) if pick.product in thinned else pick for pick in usual]
     result = _named_bands(picks, dates, options.bands, products[0].name)
     mentioned = {pick.product for pick in result} | {0}
     own = [products[0].bands[pick.position].name for pick in result if pick.product == 0]
@@ -104,15 +107,13 @@ def choose_bands(
             result += [same[name] for name in own if name in same]
         else:
             result += [pick for pick in usual if pick.product == number]
-    if result == picks:
-        return picks
-    # "band2" would pass for the second band of any scene, whereas "band2of6" can be found again.
-    return [
-        replace(pick, name=pick.aliases[0])
-        if split_suffix(pick.name)[0] == f"band{pick.position + 1}"
-        else pick
-        for pick in result
-    ]
+    return picks if result == picks else list(map(_by_place, result))
+
+
+def _by_place(pick: Pick) -> Pick:
+    """The name band2 would pass for the second band of any scene, whereas band2of6 can be found again."""
+    counted = split_suffix(pick.name)[0] == f"band{pick.position + 1}"
+    return replace(pick, name=pick.aliases[0]) if counted else pick
 
 
 def _named_bands(

@@ -14,13 +14,14 @@ from rsclass.scenes.bands import File
 from rsclass.scenes.dates import Date
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products import calibration
+from rsclass.scenes.products.left_out import mark_left_out
 from rsclass.scenes.products.product import Product, open_product
 
 
 def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
     """The scene's own product, then the stacks, in the units that ``options`` ask for."""
     crs = parse_crs(options.scene_crs) if options.scene_crs else None
-    own, *stacks = (open_product(item, options.alpha, crs) for item in (source, *options.stack))
+    own, *stacks = (open_product(item, options.alpha, crs, options._version_1) for item in (source, *options.stack))
     if crs and own.grid.crs != crs:
         raise InputError(
             f"{own.name} already has a CRS: it covers {own.grid.describe()}. Omit {flag('scene_crs')}."
@@ -37,7 +38,11 @@ def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
             replace(stack, bands=(fill.with_voids(stack.bands[0]),)) if len(stack.bands) == 1 else stack
             for stack in stacks
         ]
-    products = tuple(calibration.as_delivered(product) for product in (own, *stacks))
+    given = options.sentinel2_offset
+    products = (
+        calibration.as_delivered(mark_left_out(own), given, is_scene=True),
+        *(calibration.as_delivered(mark_left_out(stack), given) for stack in stacks),
+    )
     return calibration.calibrated(products, options) if options.calibrate else products
 
 

@@ -100,6 +100,12 @@ def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
     # Version 1 read the untagged alpha of a band file as data, under a name such as red.2.
     if any(str(name).endswith(".2") for name in header["scene"]["bands"]):
         header["scene"]["alpha"] = "band"
+    # These two are read as they were, so their models gain from what is now known of other products.
+    scene = header["scene"]
+    safe = scene.get("sensor") == "Sentinel-2" and scene.get("units") is not None
+    collection_2 = str(scene.get("sensor")).startswith("Landsat") and "_02_" in str(scene["name"])
+    scene["version_1"] = len(scene.get("platforms") or ()) > 1 or not (safe or collection_2)
+    scene["offset_free"] = [True] if safe else []
     return header
 
 

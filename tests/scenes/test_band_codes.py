@@ -59,11 +59,11 @@ def test_product_ids_tell_equal_layouts_apart(export):
         scene_of(export(OLI, "B{}", "LC08_")).matched(trained)
 
 
-def test_hls_landsat_and_sentinel_share_only_their_visible_bands(tmp_path):
+def test_hls_landsat_and_sentinel_are_matched_by_what_their_bands_measure(tmp_path):
     landsat, sentinel = hls(tmp_path, "L30", L30), hls(tmp_path, "S30", S30)
     trained = scene_of(landsat, bands="2-7").info
-    with pytest.raises(InputError, match="probably B2,B3,B4,B8A,B11,B12"):
-        scene_of(sentinel).matched(trained)
+    assert corner(scene_of(sentinel).matched(trained)) == [2, 3, 4, 9, 12, 13]
+    assert corner(scene_of(landsat).matched(scene_of(sentinel, bands="B4,B8A,B11").info)) == [4, 5, 6]
     assert corner(scene_of(sentinel, bands="B2,B3,B4,B8A,B11,B12").matched(trained)) == [2, 3, 4, 9, 12, 13]
     with pytest.raises(InputError, match="bands="):
         scene_of(landsat).matched(scene_of(sentinel, bands="B4,B5,B11").info)

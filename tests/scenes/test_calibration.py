@@ -90,7 +90,7 @@ def test_real_landsat5(data):
 
 
 def test_sentinel2_baselines_agree_once_the_offset_is_off(tmp_path):
-    old = sentinel2(tmp_path / "old", SENTINEL2_HEADER.replace("05.09", "02.14"))
+    old = sentinel2(tmp_path / "old", SENTINEL2_HEADER.replace("BOA_ADD_OFFSET", "OTHER"))
     assert corner(scene_of(old, calibrate=True))[0] == pytest.approx(0.12)
     assert corner(scene_of(sentinel2(tmp_path / "new"), calibrate=True))[0] == pytest.approx(0.02, rel=1e-5)
 

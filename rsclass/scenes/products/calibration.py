@@ -12,7 +12,7 @@ from rsclass.errors import InputError
 from rsclass.scenes.bands import Band
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products import sensors
-from rsclass.scenes.products.offsets import holds_stored_numbers, without_offset
+from rsclass.scenes.products.offsets import holds_stored_numbers, is_sentinel2, without_offset
 from rsclass.scenes.products.product import Product
 
 DN, TOA, SURFACE = "digital numbers", "top-of-atmosphere reflectance", "surface reflectance"
@@ -23,7 +23,7 @@ _SUN_KEYS = {"ikonos": "Sun Angle Elevation", "nrsc": "SunElevationAtCenter", "m
 Linear = tuple[float, float]  # scale and offset
 
 
-def as_delivered(product: Product, sentinel2_offset: int | None = None) -> Product:
+def as_delivered(product: Product, sentinel2_offset: int | None, is_scene: bool = False) -> Product:
     """State the product's units, and take off the offset that only newer Sentinel-2 products carry."""
     stored = all("int" in band.dtype and (band.scale, band.offset) == (1, 0) for band in product.bands)
     if product.sensor in (None, sensors.SENTINEL2):
@@ -31,7 +31,8 @@ def as_delivered(product: Product, sentinel2_offset: int | None = None) -> Produ
             return product
         if product.header.path and holds_stored_numbers(product):
             product = replace(product, units=f"scaled {SURFACE if _is_surface(product) else TOA}")
-        return without_offset(product, sentinel2_offset)
+        concerned = is_sentinel2(product) or (is_scene and sentinel2_offset is not None)
+        return without_offset(product, sentinel2_offset) if concerned else product
     if _in_ten_thousandths(product):
         scaled = math.isclose(product.bands[0].scale, 1e-4, rel_tol=1e-6)
         return replace(product, units=TEN_THOUSANDTHS if stored else SURFACE if scaled else None)

@@ -21,11 +21,11 @@ from rsclass.scenes.products import sensors
 from rsclass.scenes.products.band_files import band_families, band_files, several_scenes, stem
 from rsclass.scenes.products.headers import FAST_MARK, Header, read_header
 from rsclass.scenes.products.sensors import Sensor
+from rsclass.scenes.quality import holds_flags, kind_of_band
 
 RASTERS = {".tif", ".tiff", ".gtif", ".jp2", ".img", ".vrt", ".dat", ".bil", ".bip", ".bsq", ".ntf"}
 SIDECARS = {".txt", ".xml", ".json", ".tfw", ".hdr", ".ovr", ".msk", ".prj", ".aux", ".rrd"}
 DEPTH = 7  # the bands of a Sentinel-2 product lie four folders down, and unzipping adds up to two
-QUALITY = r"(?i)SCL|QA_PIXEL|pixel_qa|Fmask"  # a band or variable that flags cloud
 _TILE = re.compile(r"(.+?)-?\d{10}-\d{10}")  # Earth Engine adds the first row and column to the name
 
 
@@ -104,10 +104,10 @@ def _of_files(sources: list[Any], version_1: bool) -> Delivery:
 
 def _of_variables(path: Any) -> Delivery:
     variables = raster_variables(path)
-    bands = {name: source for name, source in variables.items() if not _is_ancillary(name)}
+    bands = {name: source for name, source in variables.items() if not (_is_ancillary(name) or holds_flags(name))}
     if not bands:
         return _plain([path])
-    quality = next((source for name, source in variables.items() if re.fullmatch(QUALITY, name)), None)
+    quality = next((source for name, source in variables.items() if kind_of_band(name)), None)
     return Delivery(stem(path), tuple(bands.values()), quality=quality, variables=tuple(bands))
 
 

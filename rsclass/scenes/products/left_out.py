@@ -6,6 +6,10 @@ from itertools import chain
 
 import numpy as np
 
+from collections.abc import Iterable
+from rsclass.base.log import log
+from rsclass.base.wording import flag, listing
+from rsclass.errors import InputError
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.io.voids import VOIDS
 from rsclass.scenes.bands import EMPTY, THERMAL, Band
@@ -14,6 +18,8 @@ from rsclass.scenes.products.product import Product
 
 def mark_left_out(product: Product) -> Product:
     """Give such bands their reason, unless no other band would remain."""
+    if product.version_1:
+        return product
     files = defaultdict(list)
     for band in product.bands:
         may_be_empty = band.nodata or not band.dtype.startswith("u")
@@ -29,6 +35,23 @@ def mark_left_out(product: Product) -> Product:
         return product
     bands = (replace(band, left_out=reason) for band, reason in zip(product.bands, reasons, strict=True))
     return replace(product, bands=tuple(bands))
+
+
+def report_left_out(product: Product) -> None:
+    """Name the bands that are left out."""
+    if thermal := [band.name for band in product.bands if band.left_out == THERMAL]:
+        log.info(f"Left out of %s unless {flag('bands')} names it: %s.", product.name, listing(thermal))
+    if empty := [band.name for band in product.bands if band.left_out == EMPTY]:
+        log.warning("Left out of %s, being empty everywhere: %s.", product.name, listing(empty, 40))
+
+
+def refuse_empty(used: Iterable[Band]) -> None:
+    """An empty band that is asked for would leave no pixel to map."""
+    if empty := [band for band in used if band.left_out == EMPTY]:
+        raise InputError(
+            f"{empty[0].file.raster.name} has no data at all in {listing(band.name for band in empty)}. "
+            f"Train on the other bands, which {flag('bands')} picks."
+        )
 
 
 def _is_thermal(band: Band, product: Product) -> bool:

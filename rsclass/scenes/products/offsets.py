@@ -20,10 +20,8 @@ _DARKEST = ("B10", "B4", "B12", "B2")  # the bands that are likeliest to hold su
 
 def without_offset(product: Product, given: int | None) -> Product:
     """Take off the offset that the header or GDAL's tags state, or else the one that the user has given."""
-    if given is None and not _is_sentinel2(product):
-        return product
     offsets = _stated(product)
-    if offsets is None and product.sensor in (None, SENTINEL2):
+    if offsets is None:
         if not _shows_no_offset(product):
             if given is None:
                 return replace(product, offset_free=False)
@@ -31,7 +29,8 @@ def without_offset(product: Product, given: int | None) -> Product:
         elif given:
             log.warning("%s has numbers too low to carry an offset, so none is taken off.", product.name)
     if offsets and holds_stored_numbers(product):
-        bands = tuple(replace(band, offset=value) for band, value in zip(product.bands, offsets, strict=True))
+        pairs = zip(product.bands, offsets, strict=True)
+        bands = tuple(replace(band, offset=value) if _is_spectral(band, product) else band for band, value in pairs)
         product = replace(product, bands=bands)
     return replace(product, offset_free=True)
 
@@ -59,12 +58,18 @@ def holds_stored_numbers(product: Product) -> bool:
     return "int" in product.bands[0].dtype or bool((_sample(product.bands[0]) > 10).any())
 
 
-def _is_sentinel2(product: Product) -> bool:
+def is_sentinel2(product: Product) -> bool:
+    """Going by its sensor, by GDAL's tags, or by the codes of its bands."""
     if product.sensor:
         return product.sensor is SENTINEL2
     layout = Layout(tuple(band.name for band in product.bands))
     tagged = any(band.add_offset is not None for band in product.bands)
     return tagged or (len(layout.codes) > 2 and layout.sensors == [SENTINEL2])
+
+
+def _is_spectral(band: Band, product: Product) -> bool:
+    """Where bands have codes, one without is another layer, such as heights or an index."""
+    return bool(band.code or band_code(band.name)) or not any(band_code(other.name) for other in product.bands)
 
 
 def _stated(product: Product) -> list[float] | None:

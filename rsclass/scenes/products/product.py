@@ -16,9 +16,9 @@ from rsclass.io.gdal import Raster, display_name
 from rsclass.scenes import band_names as names
 from rsclass.scenes.bands import Band, check_band_count, read_bands
 from rsclass.scenes.products.band_files import stem
-from rsclass.scenes.products.discovery import QUALITY, Delivery, discover
+from rsclass.scenes.products.discovery import Delivery, discover
 from rsclass.scenes.products.headers import Header, read_header, sentinel2_fields
-from rsclass.scenes.products.sensors import AWIFS, LISS3, LISS4, SENTINEL2, Sensor
+from rsclass.scenes.products.sensors import AWIFS, HLS_L30, HLS_S30, LISS3, LISS4, SENTINEL2, Sensor
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,18 @@ def open_product(source: Any, alpha: str, crs: CRS | None, version_1: bool = Fal
     )
 
 
+def harmonised(product: Product, trained_on: str | None) -> Product:
+    """One of HLS's two products as the other. L30's near infrared is S30's narrow one."""
+    if product.sensor is HLS_S30 and trained_on == HLS_L30.name:
+        sensor, renamed = HLS_L30, {"nir": "nir_broad", "nir_narrow": "nir"}
+    elif product.sensor is HLS_L30 and trained_on == HLS_S30.name:
+        sensor, renamed = HLS_S30, {"nir": "nir_narrow"}
+    else:
+        return product
+    bands = tuple(replace(band, name=renamed.get(band.name, band.name)) for band in product.bands)
+    return replace(product, sensor=sensor, bands=bands)
+
+
 def _placed(bands: list[Band], crs: CRS | None) -> list[Band]:
     file = bands[0].file
     # For Fast Format's orbit-based projection GDAL makes up a CRS that nothing can be transformed to.
@@ -133,7 +145,7 @@ def _from_sentinel2_driver(delivery: Delivery, bands: list[Band]) -> tuple[Deliv
         return delivery, bands
     with raster.borrowed() as dataset:
         header = Header(raster.name, sentinel2_fields(dataset.tags()))
-    flags = [band.index for code, band in zip(codes, bands, strict=True) if re.fullmatch(QUALITY, code)]
+    flags = [band.index for code, band in zip(codes, bands, strict=True) if code == "SCL"]
     by_name = flags and isinstance(raster.source, str) and not raster.remote
     quality = f"vrt://{raster.source}?bands={flags[0]}" if by_name else None
     name = (
