@@ -21,7 +21,9 @@ from rsclass.scenes.products.product import Product, open_product
 def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
     """The scene's own product, then the stacks, in the units that ``options`` ask for."""
     crs = parse_crs(options.scene_crs) if options.scene_crs else None
-    own, *stacks = (open_product(item, options.alpha, crs, options._version_1) for item in (source, *options.stack))
+    own, *stacks = (
+        open_product(item, options.alpha, crs, options._version_1) for item in (source, *options.stack)
+    )
     if crs and own.grid.crs != crs:
         raise InputError(
             f"{own.name} already has a CRS: it covers {own.grid.describe()}. Omit {flag('scene_crs')}."

@@ -15,7 +15,9 @@ def point(tmp_path, lon, lat):
     return shapely.get_coordinates(read_vectors(tmp_path / "p.csv").geometry)[0].tolist()
 
 
-@pytest.mark.parametrize("form", ["{}°{}'{}\"{}", "{3} {0} {1} {2}", "{}:{}:{} {}", "{}º {}\u2032 {}\u2033 {}"])
+@pytest.mark.parametrize(
+    "form", ["{}°{}'{}\"{}", "{3} {0} {1} {2}", "{}:{}:{} {}", "{}º {}\u2032 {}\u2033 {}"]
+)
 def test_angles_equal_their_decimal_degrees(tmp_path, form):
     rng = np.random.default_rng(0)
     for d, m, s in [(0, 30, 0), *rng.integers(0, 60, (5, 3))]:

@@ -9,8 +9,8 @@ import rasterio.shutil
 from affine import Affine
 
 from rsclass.errors import InputError
-from rsclass.io.inputs import tracking_inputs
 from rsclass.io.input_files import is_input
+from rsclass.io.inputs import tracking_inputs
 from rsclass.jobs.batch.fingerprints import versions
 from tests.builders import write_raster
 from tests.scenes.products import (
@@ -37,7 +37,9 @@ def layers(*values, dtype="uint16"):
 
 def write(path, values, transform=UTM, names=None, **profile):
     path.parent.mkdir(exist_ok=True)
-    with rasterio.open(path, "w", "GTiff", *values.shape[::-1], "EPSG:32633", transform, values.dtype, **profile) as file:
+    with rasterio.open(
+        path, "w", "GTiff", *values.shape[::-1], "EPSG:32633", transform, values.dtype, **profile
+    ) as file:
         file.write(values)
         file.descriptions = names or file.descriptions
     return path
@@ -170,7 +172,9 @@ def test_earth_engine_tiles_are_one_scene(tmp_path, seed):
         assert_same_in_tiles(scene, (16, 16))
 
 
-@pytest.mark.parametrize(("dtype", "void", "nodata"), [("uint16", 0, 0), ("float32", np.nan, None), ("int16", -9999, None)])
+@pytest.mark.parametrize(
+    ("dtype", "void", "nodata"), [("uint16", 0, 0), ("float32", np.nan, None), ("int16", -9999, None)]
+)
 def test_empty_bands_are_left_out_but_nearly_empty_ones_are_not(tmp_path, dtype, void, nodata):
     values = layers(10, void, 30, 40, dtype=dtype)
     gappy = write(tmp_path / "gappy.tif", values, nodata=nodata)

@@ -10,7 +10,9 @@ BANDS = "blue,nir,nir_narrow"
 
 
 def headerless(folder, values):
-    band_files(folder, {f"T33TVM_20230601T100031_{code}.tif": v for code, v in zip(CODES, values, strict=True)})
+    band_files(
+        folder, {f"T33TVM_20230601T100031_{code}.tif": v for code, v in zip(CODES, values, strict=True)}
+    )
     return folder
 
 
@@ -22,7 +24,10 @@ def test_the_offset_counts_and_not_the_baseline(tmp_path):
 
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 def test_gdals_tags_state_the_offset(tmp_path, dtype):
-    names = [f"{code}, central wavelength 1 nm" for code in CODES] + ["AOT, Aerosol", "SCL, Scene Classification"]
+    names = [f"{code}, central wavelength 1 nm" for code in CODES] + [
+        "AOT, Aerosol",
+        "SCL, Scene Classification",
+    ]
     path = write(tmp_path / "export.tif", layers(1200, 1800, 1850, 7, 4, dtype=dtype), names=names)
     with rasterio.open(path, "r+") as file:
         file.update_tags(BOA_QUANTIFICATION_VALUE=10000, PROCESSING_LEVEL="Level-2A")
@@ -47,6 +52,9 @@ def test_an_unknown_offset_is_refused_until_it_is_stated(tmp_path):
 
 
 def test_low_numbers_prove_that_there_is_no_offset(tmp_path):
-    trained, dark = scene_of(sentinel2(tmp_path / "safe"), bands=BANDS).info, headerless(tmp_path / "d", (200, 800, 850))
+    trained, dark = (
+        scene_of(sentinel2(tmp_path / "safe"), bands=BANDS).info,
+        headerless(tmp_path / "d", (200, 800, 850)),
+    )
     assert corner(scene_of(dark).matched(trained)) == [200, 800, 850]
     assert corner(scene_of(dark, sentinel2_offset=-1000)) == [200, 800, 850]

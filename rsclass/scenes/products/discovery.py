@@ -104,7 +104,9 @@ def _of_files(sources: list[Any], version_1: bool) -> Delivery:
 
 def _of_variables(path: Any) -> Delivery:
     variables = raster_variables(path)
-    bands = {name: source for name, source in variables.items() if not (_is_ancillary(name) or holds_flags(name))}
+    bands = {
+        name: source for name, source in variables.items() if not (_is_ancillary(name) or holds_flags(name))
+    }
     if not bands:
         return _plain([path])
     quality = next((source for name, source in variables.items() if kind_of_band(name)), None)

@@ -1,12 +1,12 @@
 """Bands that are used only when asked for: Landsat's thermal ones, and those that hold no data."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from collections.abc import Iterable
 from rsclass.base.log import log
 from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError

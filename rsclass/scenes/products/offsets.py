@@ -30,7 +30,9 @@ def without_offset(product: Product, given: int | None) -> Product:
             log.warning("%s has numbers too low to carry an offset, so none is taken off.", product.name)
     if offsets and holds_stored_numbers(product):
         pairs = zip(product.bands, offsets, strict=True)
-        bands = tuple(replace(band, offset=value) if _is_spectral(band, product) else band for band, value in pairs)
+        bands = tuple(
+            replace(band, offset=value) if _is_spectral(band, product) else band for band, value in pairs
+        )
         product = replace(product, bands=bands)
     return replace(product, offset_free=True)
 
@@ -69,7 +71,9 @@ def is_sentinel2(product: Product) -> bool:
 
 def _is_spectral(band: Band, product: Product) -> bool:
     """Where bands have codes, one without is another layer, such as heights or an index."""
-    return bool(band.code or band_code(band.name)) or not any(band_code(other.name) for other in product.bands)
+    return bool(band.code or band_code(band.name)) or not any(
+        band_code(other.name) for other in product.bands
+    )
 
 
 def _stated(product: Product) -> list[float] | None:

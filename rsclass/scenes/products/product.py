@@ -1,6 +1,5 @@
 """One acquisition, or one stacked layer: named bands and what is known of them."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
