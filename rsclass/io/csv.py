@@ -136,7 +136,9 @@ def _sheet_rows(path: Path, expected: set[str], sheet: str | None) -> list[tuple
     try:
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for title in book.sheet_names:
-                cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 # A workbook stores the class 3 as 3.0.
                 texts = (
                     [str(c).removesuffix(".0") if isinstance(c, float) else str(c).strip() for c in row]

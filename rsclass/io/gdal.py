@@ -153,6 +153,8 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
         with ExitStack() as stack:
             stack.enter_context(_process_settings)
             messages = stack.enter_context(_over_network()) if is_remote(source) else []
+            if archive_of(source):  # GDAL would write a file of its own beside a .tar.gz
+                stack.enter_context(rasterio.Env(CPL_VSIL_GZIP_WRITE_PROPERTIES="NO"))
             note_input(dataset := rasterio.open(gdal_name(source)))
             if not is_remote(source):
                 check_complete(dataset, name or display_name(source), open_raster)

@@ -110,12 +110,13 @@ def test_unnamed_bands_stand_for_named_ones_with_a_warning(stack, caplog):
 
 def test_renamed_band_files_match_their_sensors_model(tmp_path):
     files = band_files(tmp_path, {f"clip_B{n}.tif": n for n in (10, 2, 4, 5)})
-    assert corner(scene_of(files).matched(scene_of(landsat8(tmp_path / "product")).info)) == [2, 4, 5, 10]
+    trained = scene_of(landsat8(tmp_path / "product"), bands="1-4").info
+    assert corner(scene_of(files).matched(trained)) == [2, 4, 5, 10]
 
 
 def test_only_the_matched_bands_count_for_validity(tmp_path):
-    files = band_files(tmp_path, {"B1.tif": 1, "B2.tif": 2, "B3.tif": 9}, nodata=9)
-    assert not whole(scene_of(files))[1].any()
+    files = band_files(tmp_path, {"B1.tif": 1, "B2.tif": 2, "B3.tif": np.eye(6) + 8}, nodata=9)
+    assert whole(scene_of(files))[1].sum() == 30
     assert whole(scene_of(files).matched(scene_of(files, bands="1,2").info))[1].all()
 
 

@@ -60,7 +60,7 @@ def test_a_missing_sun_angle_is_asked_for(tmp_path):
 
 
 def test_landsat_level1_gives_reflectance_and_thermal_radiance(tmp_path):
-    assert corner(scene_of(landsat8(tmp_path), calibrate=True)) == pytest.approx(
+    assert corner(scene_of(landsat8(tmp_path), calibrate=True, bands="1-4")) == pytest.approx(
         [0.08, 0.12, 0.16, 6.1], rel=1e-5
     )
 
@@ -75,7 +75,7 @@ def test_landsat_level2_uses_its_own_factors_not_those_of_level1(tmp_path):
         "TEMPERATURE_MULT_BAND_ST_B10 = 0.003\nTEMPERATURE_ADD_BAND_ST_B10 = 149\n"
         'PROCESSING_LEVEL = "L1TP"\nREFLECTANCE_MULT_BAND_4 = 2e-05\nREFLECTANCE_ADD_BAND_4 = -0.1\n'
     )
-    scene = scene_of(tmp_path, calibrate=True)
+    scene = scene_of(tmp_path, calibrate=True, bands="red,thermal")
     assert (corner(scene), scene.info.units) == (pytest.approx([0.075, 179], rel=1e-5), "surface reflectance")
 
 

@@ -30,11 +30,11 @@ def test_bands_come_in_spectral_order_from_a_folder_or_a_glob(tmp_path, product,
     assert list(zip(scene.info.bands, corner(scene), strict=True)) == list(bands.items())
 
 
-def test_landsat_keeps_thermal_but_not_pan_or_quality(tmp_path):
+def test_landsat_leaves_out_thermal_pan_and_quality(tmp_path):
     for source in (landsat8(tmp_path), str(tmp_path / "*.TIF")):
         scene = scene_of(source)
-        assert scene.info.bands == ("blue", "red", "nir", "thermal")
-        assert corner(scene) == [7000, 8000, 9000, 20000]
+        assert scene.info.bands == ("blue", "red", "nir")
+        assert corner(scene) == [7000, 8000, 9000]
         assert (scene.info.sensor, scene.info.date, scene.info.bits) == ("Landsat OLI", "2020-07-05", 16)
 
 
@@ -114,7 +114,7 @@ def test_any_characters_in_paths(tmp_path):
     [
         ("gewata-landsat7", 6, 0),
         ("nc-landsat7", 6, 81_535),
-        ("para-landsat5", 7, 0),
+        ("para-landsat5", 6, 0),
         ("indian-pines", 200, 0),
     ],
 )

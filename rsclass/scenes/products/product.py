@@ -71,7 +71,9 @@ def open_product(source: Any, alpha: str, crs: CRS | None, version_1: bool = Fal
         delivery, bands = _from_sentinel2_driver(delivery, bands)
     delivery = _recognised(delivery, bands, version_1)
     if delivery.sensor:
-        fill = (0.0,) if delivery.sensor.zero_is_fill else ()
+        # Landsat's signed reflectance, before Collection 2, has -9999 as its fill.
+        signed = not version_1 and "_sr_band" in rasters[0].name
+        fill = (0.0,) if delivery.sensor.zero_is_fill and not signed else ()
         bands = [
             replace(band, name=delivery.sensor.bands[code], code=code, nodata=band.nodata + fill)
             for band, code in zip(bands, delivery.codes, strict=True)
