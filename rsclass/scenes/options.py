@@ -72,4 +72,6 @@ class SceneOptions(Options):
     sun_elevation: Annotated[tuple[Annotated[float, Field(ge=0.1, le=90)], ...], Split] = option(
         (), "To calibrate: degrees, for the scene and each stacked product.", cli={"metavar": "LIST"}
     )
-    _version_1: bool = False  # set for a model of that format, which reads products as it was trained to
+    # Set where a model is applied: it picks the bands, and one of format 1 reads products by its own rules.
+    _for_model: bool = False
+    _version_1: bool = False

@@ -14,7 +14,7 @@ from rsclass.scenes.bands import File
 from rsclass.scenes.dates import Date
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products import calibration
-from rsclass.scenes.products.left_out import mark_left_out
+from rsclass.scenes.products.left_out import mark_left_out, report_left_out
 from rsclass.scenes.products.product import Product, open_product
 
 
@@ -45,6 +45,9 @@ def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
         calibration.as_delivered(mark_left_out(own), given, is_scene=True),
         *(calibration.as_delivered(mark_left_out(stack), given) for stack in stacks),
     )
+    if not (options.bands or options._for_model):
+        for product in products:
+            report_left_out(product)
     return calibration.calibrated(products, options) if options.calibrate else products
 
 
