@@ -39,3 +39,8 @@ def raster_variables(path: str | os.PathLike) -> dict[str, str]:
             if min(variable.shape) > 1:
                 variables[name] = source
     return variables
+
+
+def one_band(source: str, index: int) -> str:
+    """GDAL's name for one band of a raster."""
+    return f"{source}&bands={index}" if source.startswith("vrt://") else f"vrt://{source}?bands={index}"

@@ -37,7 +37,9 @@ from rsclass.scenes.picks import (
     split_suffix,
 )
 from rsclass.scenes.products import calibration
-from rsclass.scenes.products.product import Product
+from rsclass.scenes.products.left_out import refuse_empty
+from rsclass.scenes.products.offsets import check_offsets
+from rsclass.scenes.products.product import Product, harmonised
 from rsclass.scenes.quality import QualityBand
 from rsclass.scenes.stacks import align_products, open_products
 
@@ -95,6 +97,7 @@ class Scene:
             alpha=self._options.alpha,
             renamed=tuple(zip(self._own_names, given, strict=False)),
             averaged=self._averaged,
+            offset_free=tuple(product.offset_free for product in self._products),
             layouts=layouts(self._products, given),
             keep_clouds=self._options.keep_clouds,
             dates=self.dates,
@@ -190,8 +193,10 @@ class Scene:
         InputError
             For a wrong count or set of bands, or a known mismatch of sensor, bit depth or units.
         """
-        self._refuse_other("sensor", self.info.sensor, info.sensor)
-        scene = self._calibrated(info) if info.units in calibration.REFLECTANCE else self
+        scene = replace(self, _products=tuple(harmonised(each, info.sensor) for each in self._products))
+        self._refuse_other("sensor", scene.info.sensor, info.sensor)
+        check_offsets(scene._products, info.offset_free, info.name)
+        scene = scene._calibrated(info) if info.units in calibration.REFLECTANCE else scene
         self._refuse_other("units", scene.info.units, info.units)
         self._refuse_other("bit depth", scene.info.bits, info.bits)
         if scene.info.units in calibration.REFLECTANCE and info.bits:
@@ -212,6 +217,7 @@ class Scene:
         picks = renumbered(picks, places)
         picks = [pick for pick in picks if pick.product not in places or split_suffix(pick.name)[1] in used]
         picks = match_bands(picks, scene.info, expected, bool(options.bands))
+        refuse_empty(scene._products[pick.product].bands[pick.position] for pick in picks)
         return replace(scene, _picks=picks, _averaged=info.averaged)
 
     def close(self) -> None:
@@ -305,6 +311,7 @@ def open_scene(source: Any, options: SceneOptions | None = None, all_dates: bool
         own, grid, dates = products[0], products[0].grid, find_dates(products, all_dates)
         picks = choose_bands(products, dates, options)
         check_band_count(len(picks), own.name)
+        refuse_empty(products[pick.product].bands[pick.position] for pick in picks)
         alignments = align_products(products, grid, dates)
         aoi, crop = None, Tile(0, 0, *grid.shape)
         if options.aoi is not None:
@@ -333,6 +340,8 @@ def remembered_options(options: SceneOptions, info: SceneInfo) -> SceneOptions:
     """``options``, and where they say nothing, those that the training scene was read with."""
     remembered = {"nodata": info.nodata, "keep_zeros": info.keep_zeros, "alpha": info.alpha}
     remembered["keep_clouds"] = info.keep_clouds is not False
-    return options.model_copy(
+    completed = options.model_copy(
         update={k: v for k, v in remembered.items() if k not in options.model_fields_set}
     )
+    completed._for_model, completed._version_1 = True, info.version_1
+    return completed

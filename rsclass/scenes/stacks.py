@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from rsclass.base.log import log
@@ -15,15 +16,16 @@ from rsclass.scenes.dates import Date
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products import calibration
 from rsclass.scenes.products.left_out import mark_left_out, report_left_out
-from rsclass.scenes.products.product import Product, open_product
+from rsclass.scenes.products.product import Product, open_delivery
 
 
 def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
     """The scene's own product, then the stacks, in the units that ``options`` ask for."""
     crs = parse_crs(options.scene_crs) if options.scene_crs else None
-    own, *stacks = (
-        open_product(item, options.alpha, crs, options._version_1) for item in (source, *options.stack)
+    dates, *others = (
+        open_delivery(item, options.alpha, crs, options._version_1) for item in (source, *options.stack)
     )
+    own, stacks = dates[0], list(chain(*others))
     if crs and own.grid.crs != crs:
         raise InputError(
             f"{own.name} already has a CRS: it covers {own.grid.describe()}. Omit {flag('scene_crs')}."
@@ -33,8 +35,10 @@ def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
             f"{own.name} has no position or pixel size, so a CRS cannot place it. Georeference it."
         )
     if options.nodata is not None:
-        bands = tuple(replace(band, nodata=(*band.nodata, options.nodata)) for band in own.bands)
-        own = replace(own, bands=bands)
+        dates = [
+            replace(date, bands=tuple(replace(b, nodata=(*b.nodata, options.nodata)) for b in date.bands))
+            for date in dates
+        ]
     if not options.keep_zeros:
         stacks = [
             replace(stack, bands=(fill.with_voids(stack.bands[0]),)) if len(stack.bands) == 1 else stack
@@ -42,7 +46,7 @@ def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
         ]
     given = options.sentinel2_offset
     products = (
-        calibration.as_delivered(mark_left_out(own), given, is_scene=True),
+        *(calibration.as_delivered(mark_left_out(date), given, is_scene=True) for date in dates),
         *(calibration.as_delivered(mark_left_out(stack), given) for stack in stacks),
     )
     if not (options.bands or options._for_model):

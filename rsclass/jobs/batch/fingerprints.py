@@ -84,7 +84,7 @@ HTTP_TIMEOUT = 20  # seconds
 
 def versions(source: str, seen: set[str]) -> Iterator[str | None]:
     """Text that changes when ``source`` does, for each file of it not yet ``seen``. None means unknown."""
-    source = str(archive_of(source) or source)
+    source = str(archive_of(source) or re.sub(r'^NETCDF:"(.+)":[^"]+$', r"\1", source))
     if source in seen or source.endswith(".ovr"):  # overviews are not read for a map
         return
     seen.add(source)

@@ -1,17 +1,18 @@
 """One acquisition, or one stacked layer: named bands and what is known of them."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rasterio.crs import CRS
 
-from rsclass.base.log import log
 from rsclass.base.wording import flag
 from rsclass.errors import InputError
 from rsclass.grid.grid import Grid
-from rsclass.io.gdal import Raster, display_name
+from rsclass.io.gdal import Raster, display_name, open_raster
+from rsclass.io.variables import one_band
 from rsclass.scenes import band_names as names
 from rsclass.scenes.bands import Band, check_band_count, read_bands
 from rsclass.scenes.products.band_files import stem
@@ -44,8 +45,8 @@ class Product:
         return next(grid for grid in alike if abs(grid.transform.determinant) < 1.01 * finest)
 
 
-def open_product(source: Any, alpha: str, crs: CRS | None, version_1: bool = False) -> Product:
-    """Find and describe the bands of ``source``.
+def open_delivery(source: Any, alpha: str, crs: CRS | None, version_1: bool = False) -> list[Product]:
+    """Find and describe the bands of ``source``. It is one product, or one for each date of a time axis.
 
     ``crs`` is given to files that have none. ``version_1`` reads as a model of that format was trained.
     """
@@ -54,25 +55,28 @@ def open_product(source: Any, alpha: str, crs: CRS | None, version_1: bool = Fal
     rasters = [Raster(item) for item in delivery.sources]
     if rasters[0].name.startswith("<VRTDataset"):
         rasters[0].name = delivery.name
-    files = []
+    files, band_files = [], len(rasters) > 1 and not delivery.variables
     for raster in rasters:
-        files.append(_placed(read_bands(raster, alpha, band_file=len(rasters) > 1), crs))
+        files.append(_placed(read_bands(raster, alpha, band_files), crs))
         check_band_count(sum(map(len, files)), delivery.name)
         if len(rasters) > 50:
             raster.close()  # a process may have few files open, and few of these may be used
     if twice := [name for name, times in Counter(r.source for r in rasters).items() if times > 1]:
         raise InputError(f"{display_name(twice[0])} is listed twice. Give each band file once.")
     if delivery.variables:
-        delivery, files = _named_variables(delivery, files)
-    else:
-        _refuse_several_scenes(files)
+        return [_product(*date, version_1) for date in _dates_of_variables(delivery, files)]
+    _refuse_several_scenes(files)
+    return [_product(delivery, files, version_1)]
+
+
+def _product(delivery: Delivery, files: list[list[Band]], version_1: bool) -> Product:
     bands = [band for file in files for band in file]
     if not version_1 and bands[0].name.partition(", ")[2].startswith("central wavelength"):
         delivery, bands = _from_sentinel2_driver(delivery, bands)
     delivery = _recognised(delivery, bands, version_1)
     if delivery.sensor:
         # Landsat's signed reflectance, before Collection 2, has -9999 as its fill.
-        signed = not version_1 and "_sr_band" in rasters[0].name
+        signed = not version_1 and "_sr_band" in bands[0].file.raster.name
         fill = (0.0,) if delivery.sensor.zero_is_fill and not signed else ()
         bands = [
             replace(band, name=delivery.sensor.bands[code], code=code, nodata=band.nodata + fill)
@@ -80,7 +84,7 @@ def open_product(source: Any, alpha: str, crs: CRS | None, version_1: bool = Fal
         ]
         named = True
     else:
-        found, named = _names([bands] if delivery.variables else files)
+        found, named = _names(files)
         bands = [replace(band, name=name) for band, name in zip(bands, found, strict=True)]
     sensor, header, bits = delivery.sensor, delivery.header, _bits(delivery, bands)
     return Product(
@@ -125,16 +129,21 @@ def _refuse_several_scenes(files: list[list[Band]]) -> None:
         )
 
 
-def _named_variables(delivery: Delivery, files: list[list[Band]]) -> tuple[Delivery, list[list[Band]]]:
-    """A variable with a third axis, such as time, gives the bands B04_1, B04_2 and so on."""
-    named = [
-        [replace(band, name=f"{name}_{band.index}" if len(file) > 1 else name) for band in file]
-        for name, file in zip(delivery.variables, files, strict=True)
-    ]
-    if delivery.quality and len(files[0]) > 1:
-        log.warning("%s holds several dates, so its clouds are not removed. Save each apart.", delivery.name)
-        delivery = replace(delivery, quality=None)
-    return delivery, named
+def _dates_of_variables(
+    delivery: Delivery, files: list[list[Band]]
+) -> Iterator[tuple[Delivery, list[list[Band]]]]:
+    """A third axis that several variables share is time. That of a lone variable holds bands."""
+    counts = [len(file) for file in files if len(file) > 1]
+    dates = counts[0] if len(counts) > 1 and len(set(counts)) == 1 else 1
+    for date in range(dates):
+        bands = []
+        for name, file in zip(delivery.variables, files, strict=True):
+            own = [file[date]] if len(file) == dates else file
+            bands += [replace(band, name=f"{name}_{band.index}" if len(own) > 1 else name) for band in own]
+        quality = delivery.quality
+        if quality and dates > 1:
+            quality = one_band(quality, date + 1)
+        yield replace(delivery, quality=quality), [bands]
 
 
 def _from_sentinel2_driver(delivery: Delivery, bands: list[Band]) -> tuple[Delivery, list[Band]]:
@@ -146,15 +155,23 @@ def _from_sentinel2_driver(delivery: Delivery, bands: list[Band]) -> tuple[Deliv
         return delivery, bands
     with raster.borrowed() as dataset:
         header = Header(raster.name, sentinel2_fields(dataset.tags()))
-    flags = [band.index for code, band in zip(codes, bands, strict=True) if code == "SCL"]
-    by_name = flags and isinstance(raster.source, str) and not raster.remote
-    quality = f"vrt://{raster.source}?bands={flags[0]}" if by_name else None
+    quality = _scene_classification(raster) if header.fields.get("PROCESSING_LEVEL") == "Level-2A" else None
     name = (
         header.fields.get("PRODUCT_URI", delivery.name)
         if bands[0].file.driver == "SENTINEL2"
         else delivery.name
     )
     return Delivery(name, delivery.sources, SENTINEL2, tuple(kept), header, quality), list(kept.values())
+
+
+def _scene_classification(raster: Raster) -> str | None:
+    """The band SCL, which the subdataset of 10 m leaves to that of 20 m."""
+    if raster.remote or not isinstance(raster.source, str):
+        return None
+    source = raster.source.replace(".xml:10m:", ".xml:20m:")
+    with open_raster(source) as dataset:
+        found = [i for i, text in enumerate(dataset.descriptions, 1) if (text or "").startswith("SCL,")]
+    return one_band(source, found[0]) if found else None
 
 
 def _recognised(delivery: Delivery, bands: list[Band], version_1: bool) -> Delivery:
