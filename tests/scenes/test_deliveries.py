@@ -1,3 +1,4 @@
+import json
 import pickle
 import shutil
 import tarfile
@@ -12,6 +13,10 @@ from rsclass.errors import InputError
 from rsclass.io.input_files import is_input
 from rsclass.io.inputs import tracking_inputs
 from rsclass.jobs.batch.fingerprints import versions
+from rsclass.scenes.info import SceneInfo
+from rsclass.scenes.options import SceneOptions
+from rsclass.scenes.scene import open_scene, remembered_options
+from rsclass.training.model_file import MIGRATIONS
 from tests.builders import write_raster
 from tests.scenes.products import (
     IKONOS_HEADER,
@@ -195,3 +200,34 @@ def test_each_variable_is_a_band(tmp_path, name):
     scene = scene_of(tmp_path / name)
     assert np.array_equal(whole(scene)[0], values)
     assert scene.grid.transform == scene_of(tmp_path / "s.tif").grid.transform
+
+
+def test_a_time_axis_gives_dates_with_their_own_clouds(tmp_path):
+    # GDAL writes no time axis, so this Zarr store is written by hand.
+    store, cube = tmp_path / "cube.zarr", np.ones((2, 6, 6), "<u2")
+    arrays = {
+        "red": cube * [[[100]], [[900]]],
+        "nir": cube * [[[300]], [[900]]],
+        "SCL": cube * [[[4]], [[9]]],
+    }
+    for name, values in arrays.items():
+        (store / name).mkdir(parents=True)
+        layout = {"shape": cube.shape, "chunks": cube.shape, "dtype": "<u2", "order": "C", "zarr_format": 2}
+        (store / name / ".zarray").write_text(
+            json.dumps(layout | dict.fromkeys(("compressor", "filters", "fill_value")))
+        )
+        (store / name / "0.0.0").write_bytes(values.astype("<u2").tobytes())
+    (store / ".zgroup").write_text('{"zarr_format": 2}')
+    scene = scene_of(store, bands="red,nir")
+    assert scene.info.bands == ("red_date1", "nir_date1", "red_date2", "nir_date2")
+    assert corner(scene) == [100, 300, 100, 300]
+
+
+def test_a_model_of_format_1_reads_products_as_it_was_trained(tmp_path):
+    folder = liss3(tmp_path, LISS3_HEADER.replace("L3", "AWIF"))
+    stored = {"name": "x", "bands": ("green", "red", "nir", "swir"), "named": True, "sensor": "LISS-III"}
+    trained = SceneInfo(**MIGRATIONS[1]({"scene": stored})["scene"])
+    scene = open_scene(folder, remembered_options(SceneOptions(), trained))
+    assert corner(scene.matched(trained)) == [20, 30, 40, 50]
+    with pytest.raises(InputError, match="AWiFS, not LISS-III"):
+        scene_of(folder).matched(scene_of(liss3(tmp_path / "other")).info)
