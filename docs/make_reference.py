@@ -36,6 +36,7 @@ def tables() -> str:
     for name, command in COMMANDS.items():
         params = main.get_command(click.Context(main), name).params
         positional = "".join(f" {p.metavar}" for p in params if isinstance(p, click.Argument))
+        positional = positional.replace("|", r"\|")
         commands.append(f"| `rsclass {name}{positional}` | {command.summary} |")
         for param in params:
             if isinstance(param, click.Option):

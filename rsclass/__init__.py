@@ -22,6 +22,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "jobs.mosaic": ["mosaic"],
         "jobs.run": ["run"],
         "jobs.sample": ["sample"],
+        "jobs.suggest": ["suggest"],
         "jobs.train": ["extract_samples", "train"],
         "jobs.workbench.bench": ["Workbench"],
         "labels.samples": ["Samples"],

@@ -24,6 +24,7 @@ from rsclass.jobs.inspect import Inspection
 from rsclass.jobs.mosaic import Mosaic
 from rsclass.jobs.run import Run
 from rsclass.jobs.sample import DrawnSample
+from rsclass.jobs.suggest import Suggestions
 from rsclass.jobs.workbench.bench import Workbench as _Workbench
 from rsclass.labels.samples import Samples as Samples
 from rsclass.training.estimator import MultiseedSVC as MultiseedSVC
@@ -470,6 +471,42 @@ def save_report(
     config: str | PathLike[str] | None = None,
 ) -> Path:
     """Write report.html, accuracy.json and the CSV tables into a folder, and return the page's path."""
+
+def suggest(
+    scene: Run | Source | Sequence[Source] | Sequence[Mapping[str, Any]] | None = None,
+    output: str | PathLike[str] | None = None,
+    *,
+    overwrite: bool = False,
+    scenes: Sequence[Source | Mapping[str, Any]] = (),
+    labels: Source | Sequence[Source] = (),
+    legend: str | PathLike[str] | Sequence[Mapping[str, Any]] | Legend | None = None,
+    all_touched: bool = False,
+    buffer: float = 0,
+    max_samples: int = 200000,
+    field: str | None = None,
+    layer: str | None = None,
+    labels_crs: str | None = None,
+    bands: int | str | Sequence[int | str] = (),
+    band_names: str | Sequence[str] = (),
+    nodata: float | None = None,
+    keep_zeros: bool = False,
+    alpha: Literal['auto', 'band', 'mask'] = 'auto',
+    scene_crs: str | None = None,
+    aoi: Source | None = None,
+    mask: Source | Sequence[Source] = (),
+    date_mask: Source | Sequence[Source] = (),
+    keep_clouds: bool = False,
+    stack: Source | Sequence[Source] = (),
+    calibrate: bool = False,
+    esun: float | Sequence[float] = (),
+    sun_elevation: float | Sequence[float] = (),
+    count: int = 30,
+    side: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    config: str | PathLike[str] | None = None,
+) -> Suggestions:
+    """Write small squares to label next, the best first, to a .gpkg, .shp or .geojson file."""
 
 def train(
     samples: Samples,

@@ -54,6 +54,8 @@ def _record(result: Measurements) -> dict[str, Any]:
     }
     if result.deals:
         values["deals"] = result.deals
+    if result.suggested:
+        values["suggested_sites"] = vars(result.suggested)
     if result.estimates and result.advice:
         values["estimates"] = _estimates(result.estimates, wording.area_unit(result))
         for stratum, points in zip(values["estimates"]["strata"], result.advice.points, strict=True):

@@ -16,6 +16,18 @@ from rsclass.legend import Legend
 Kind = Literal["held-out", "reference", "probability-sample"]
 
 
+@dataclass(frozen=True)
+class SuggestedSites:
+    """Of ``count`` suggested sites that were held out, ``in_figure`` count in the figures.
+
+    ``agreement`` is that on all of them.
+    """
+
+    count: int
+    in_figure: int
+    agreement: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Measurements:
     """How well a map agrees with what is known of the ground.
@@ -45,6 +57,8 @@ class Measurements:
         How much of the reference was not compared, by the keys of ``wording.LEFT_OUT``.
     deals
         For held-out polygons: the overall figure of each deal into folds. The other figures are their mean.
+    suggested
+        For held-out polygons: how the sites from `rsclass.suggest` fared, if the labels have any.
     cautions
         What was found wrong with the reference, a sentence each.
     renaming
@@ -68,6 +82,7 @@ class Measurements:
     left_out: dict[str, int] = field(default_factory=dict)
     cautions: tuple[str, ...] = ()
     deals: tuple[float, ...] = ()
+    suggested: SuggestedSites | None = None
     renaming: Any = None
 
     @property

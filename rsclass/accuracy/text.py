@@ -108,7 +108,10 @@ def method(result: Measurements) -> str:
         ", each labelled by a model that it neither trained nor tuned" if result.kind == "held-out" else ""
     )
     units = "" if result.unit == "point" else f" The 95% intervals treat each {result.unit} as one unit."
-    return " ".join([f"{heading(result)}: {basis(result)}{held_out}.", *deals(result)]) + units
+    return (
+        " ".join([f"{heading(result)}: {basis(result)}{held_out}.", *deals(result), *suggested(result)])
+        + units
+    )
 
 
 def deals(result: Measurements) -> list[str]:
@@ -117,6 +120,21 @@ def deals(result: Measurements) -> list[str]:
         return []
     low, high = percent(min(result.deals)), percent(max(result.deals))
     return [f"This is the mean of {len(result.deals)} random deals into folds, which gave {low} to {high}."]
+
+
+def suggested(result: Measurements) -> list[str]:
+    """What part the suggested sites have in the figures, if there are any."""
+    if (sites := result.suggested) is None:
+        return []
+    named = f"{counted(sites.count, 'suggested site')}, chosen to be unlike the other labels"
+    if sites.in_figure == sites.count:
+        return [f"It includes {named}, so it can fall while the map improves."]
+    found = f"Agreement on {named}, is {percent(sites.agreement)}."
+    if not sites.in_figure:
+        return [f"{found} They are not in the overall figure."]
+    return [
+        f"{found} The overall figure has only the {sites.in_figure} of classes with too few drawn polygons."
+    ]
 
 
 def field_taken(result: Measurements) -> list[str]:
@@ -255,7 +273,7 @@ def _headline(result: Measurements) -> list[str]:
         f"  Overall {percent(figures.overall)}{within}, class-averaged {percent(figures.class_averaged)}",
         f"  Kappa {decimal(figures.kappa)}, quantity disagreement {percent(figures.quantity)}, "
         f"allocation disagreement {percent(figures.allocation)}",
-        *(f"  {sentence}" for sentence in field_taken(result) + deals(result)),
+        *(f"  {sentence}" for sentence in field_taken(result) + deals(result) + suggested(result)),
     ]
 
 

@@ -88,7 +88,7 @@ def _import_numba_without_scipy() -> None:
 
 def _argument(name: str, field: FieldInfo) -> click.Argument:
     many = get_origin(field.annotation) is tuple
-    metavar = name.upper().removesuffix("S") + ("..." if many else "")
+    metavar = hints(field)["cli"].get("metavar", name.upper().removesuffix("S") + ("..." if many else ""))
     return click.Argument([name], nargs=-1 if many else 1, required=False, metavar=metavar)
 
 

@@ -33,6 +33,7 @@ from rsclass.options import (
     option,
     output_option,
 )
+from rsclass.suggestion.options import SuggestOptions
 from rsclass.training.options import TrainOptions
 
 
@@ -77,6 +78,22 @@ class RunJob(TrainJob, MapOptions, _RunReference, ReferenceOptions, ReportOption
 
     SCENE is one multiband raster, several band files in order, or a product folder.
     """
+
+
+class SuggestJob(OutputOptions, ExtractJob, SuggestOptions):
+    """Suggest small squares to label next, the best first.
+
+    RESULT is a folder that run wrote. At the start of a job, give SCENE: one multiband raster, several band
+    files in order, or a product folder. Fill in the field 'class' of the .gpkg, .shp or .geojson file that is
+    written, then give it to `rsclass run` as one more --labels.
+    """
+
+    scene: Sources = option(
+        (),
+        "The result of run, or a scene that has no map yet.",
+        cli={"metavar": "RESULT|SCENE..."},
+        python="Run | Source | Sequence[Source] | Sequence[Mapping[str, Any]]",
+    )
 
 
 class _ModelJob(OutputOptions):
@@ -249,6 +266,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "demo": Command("Simulate a scene and run the whole job on it.", DemoJob, "demo.job:demo_command"),
     "run": Command("Train, classify and assess in one go.", RunJob, "jobs.run:run", "scene"),
+    "suggest": Command("Suggest where to label next.", SuggestJob, "jobs.suggest:suggest", "scene"),
     "inspect": Command(
         "Show what a scene and its labels hold, before training.",
         InspectJob,

@@ -25,7 +25,7 @@ from rsclass.training.model import Model
 
 SIDES = (5, 11)  # the least and the greatest default
 COMPARED = 2500  # about so many squares are compared with each other, and with as many samples
-EVEN = 0.7  # this share of each kind's squares, the most even, may be sites
+EVEN = 0.8  # this share of each kind's squares, the most even, may be sites
 GAP = 2  # pixels between a site and any label or other site, so that they are not held out as one
 
 
@@ -49,8 +49,10 @@ def suggest_sites(
     bands, rng = len(feature_set.bands), np.random.default_rng(options.seed)
     scale = _scale(squares.middle[:, :bands])
     kind, unmixed = _kinds(squares, model, options.threads)
-    spread = (squares.variance[:, :bands] * scale**2).sum(axis=1)
-    eligible = unmixed & _most_even(spread, kind) & ~_on_labels(squares, samples, side)
+    eligible = unmixed & ~_on_labels(squares, samples, side)
+    # A thin road shows in the pixels' variance. An edge in noisy ground shows only in that of the corners.
+    for variance in (squares.variance, squares.corners.var(axis=1, dtype=np.float64)):
+        eligible &= _most_even((variance[:, :bands] * scale**2).sum(axis=1), kind)
 
     kept, area = _thinned(kind, rng)
     squares, points = squares[kept], Points(squares.middle[:, :bands] * scale, squares.ground, kind)[kept]
