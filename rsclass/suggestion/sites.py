@@ -52,7 +52,7 @@ def suggest_sites(
     eligible = unmixed & ~_on_labels(squares, samples, side)
     # A thin road shows in the pixels' variance. An edge in noisy ground shows only in that of the corners.
     for variance in (squares.variance, squares.corners.var(axis=1, dtype=np.float64)):
-        eligible &= _most_even((variance[:, :bands] * scale**2).sum(axis=1), kind)
+        eligible &= _most_even(variance[:, :bands], kind)
 
     kept, area = _thinned(kind, rng)
     squares, points = squares[kept], Points(squares.middle[:, :bands] * scale, squares.ground, kind)[kept]
@@ -96,8 +96,10 @@ def _kinds(squares: Squares, model: Model | None, threads: int | None) -> tuple[
     return np.where(novel[:, 0], UNKNOWN, classes[:, 0]), unmixed
 
 
-def _most_even(spread: np.ndarray, kind: np.ndarray) -> np.ndarray:
-    """Judged within each kind, since a town is never as even as a lake."""
+def _most_even(variance: np.ndarray, kind: np.ndarray) -> np.ndarray:
+    """Judged against each band's usual variance, and within each kind: a town is never as even as a lake."""
+    usual = np.median(variance, axis=0) + variance.mean(axis=0) / 100
+    spread = (variance / np.where(usual > 0, usual, 1)).sum(axis=1)
     even = np.zeros(len(kind), bool)
     for rows in class_members(kind + 1).values():
         even[rows] = spread[rows] <= np.quantile(spread[rows], EVEN)
