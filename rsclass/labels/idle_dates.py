@@ -11,6 +11,7 @@ from rsclass.scenes.probes import tiling_for
 from rsclass.scenes.scene import Scene
 
 IDLE = 0.25  # of the best date's separation
+MOST_CHANCE = 0.3  # with one polygon a class, chance would explain everything
 
 
 def without_hidden_dates(samples: Samples) -> Samples:
@@ -50,11 +51,13 @@ def idle_date_notes(samples: Samples) -> list[str]:
         scene, own = samples.scenes[number], samples.scene == number
         if not scene.dates:
             continue
-        shares, products = _share_between_classes(samples.X[own], samples.y[own]), scene.band_products
+        shares = _share_between_classes(samples.X[own], samples.y[own], samples.group[own])
+        products = scene.band_products
         best = {each: shares[np.equal(products, each.product)].max(initial=0) for each in scene.dates}
         most = max(best.values())
         notes += [
-            f"The date {scene.product_names[each.product]} separates almost nothing: the classes explain "
+            f"The date {scene.product_names[each.product]} separates almost nothing: beyond chance, "
+            "the classes explain "
             f"{share:.0%} of its best band's variance, against {most:.0%} on the best date. If it is cloudy, "
             f"leave it out, or remove the cloud with {flag('date_mask')}."
             for each, share in best.items()
@@ -63,8 +66,11 @@ def idle_date_notes(samples: Samples) -> list[str]:
     return notes
 
 
-def _share_between_classes(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _share_between_classes(X: np.ndarray, y: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Of each band's variance, beyond chance: a cloud's pattern sets a few polygons apart too."""
     _, index, counts = np.unique(y, return_inverse=True, return_counts=True)
     centred = X - X.mean(axis=0)
     between = np.array([(np.bincount(index, band) ** 2 / counts).sum() for band in centred.T])
-    return between / np.maximum(np.square(centred).sum(axis=0), np.finfo(float).tiny)
+    shares = between / np.maximum(np.square(centred).sum(axis=0), np.finfo(float).tiny)
+    chance = min((len(counts) - 1) / max(len(np.unique(group)) - 1, 1), MOST_CHANCE)
+    return (shares - chance).clip(0) / (1 - chance)

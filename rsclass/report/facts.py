@@ -27,6 +27,7 @@ def page_facts(maps: Sequence[MapFile], options: SheetOptions, scenes: Iterable[
         "Date of issue": options.issued or date.today().isoformat(),
         "Sensor": stated("sensor"),
         "Scene date": stated("date"),
+        "Clouds": " ".join(filter(None, (each.tags.get("clouds") for each in maps))),
         "Pixel size": _distinct(_pixel(each.grid) for each in maps),
         "Coordinate system": _distinct(crs_title(each.grid.crs) for each in maps if each.grid.crs),
     }

@@ -85,10 +85,10 @@ def view(map_file: MapFile, scene: Scene | None, wanted: Sequence[int | str] = (
 
 def display_bands(scene: Scene, wanted: Sequence[int | str]) -> list[int]:
     """The positions of the bands to show as red, green and blue."""
-    names = scene.info.bands
+    names, undated = scene.info.bands, scene.info.stacked_bands or scene.info.bands
     if not wanted:
-        return _color_bands([name.lower() for name in names])
-    positions: dict[int | str, int] = {key(name): k for k, name in enumerate(names)}
+        return _color_bands([name.lower() for name in undated])
+    positions: dict[int | str, int] = {key(name): k for k, name in (*enumerate(undated), *enumerate(names))}
     positions |= {k + 1: k for k in range(len(names))}
     picked = []
     for band in wanted:
