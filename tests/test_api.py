@@ -65,11 +65,13 @@ def test_mypy_sees_the_options(tmp_path):
         "rsclass.run('a.tif', 'b.gpkg', 'out', bands=['red', 2], indices='ndvi').model.save('m.npz')\n"
         "rsclass.run('a.tif', 'b.gpkg', 'out', fold=3)\n"
         "rsclass.classify('a.tif', 'm.npz', 'map.tif', majority='three')\n"
+        "with rsclass.Workbench('a.tif', field='class') as bench: bench.preview().codes\n"
+        "rsclass.Workbench('a.tif', fold=3)\n"
     )
     done = subprocess.run(
         [sys.executable, "-m", "mypy", tmp_path / "use.py"], cwd=ROOT, capture_output=True, text=True
     )
-    assert re.findall(r"use.py:(\d): error", done.stdout) == ["3", "4"]
+    assert re.findall(r"use.py:(\d): error", done.stdout) == ["3", "4", "6"]
 
 
 def test_a_bare_import_is_light_and_has_progress():
