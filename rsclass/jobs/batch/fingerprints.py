@@ -24,7 +24,7 @@ from rsclass.training.model import Model
 _NO_EFFECT = ("threads", "tile_size")
 
 
-_SOURCES = ("aoi", "mask", "stack")
+_SOURCES = ("aoi", "mask", "date_mask", "stack")
 
 
 def job_fingerprint(model: Any, options: ClassifyOptions) -> str:
