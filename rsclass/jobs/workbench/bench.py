@@ -99,7 +99,7 @@ class Workbench:
                 model = None
                 if samples is not None and not training_fault(samples):
                     samples = with_scene_pixels(samples, self._job.threads)
-                    model = self._fit(samples, self._kept_options())
+                    model = self._fit(samples, tune=self._parameters is None)
             notes = (*(samples.notes if samples is not None else ()), *warnings)
             check_cancelled()
             for note in notes:
@@ -115,7 +115,7 @@ class Workbench:
         Previews show the last model meanwhile.
         """
         with self._request("tune"):
-            model = self._fit(self._trained_samples(), self._job)
+            model = self._fit(self._trained_samples(), tune=True)
             check_cancelled()
             return self._keep(replace(self._status, model=model))
 
@@ -190,10 +190,11 @@ class Workbench:
         samples = survey_files(self._scenes, files, job, notes, ChangeReader(self._memory))
         return legend, replace(samples, scenes=self._remembering)
 
-    def _fit(self, samples: Samples, options: WorkbenchJob) -> Model:
-        """Each fit starts afresh. From the last support vectors it would end elsewhere within the solver's
-        tolerance, and so differ from `run` in some pixels; a tolerance that hides this costs more time."""
-        return train_and_validate(samples, options, validate=bool(options.min_confidence)).model
+    def _fit(self, samples: Samples, tune: bool) -> Model:
+        # Each fit starts afresh. From the last support vectors it would end elsewhere within the solver's
+        # tolerance, and so differ from `run` in some pixels. A tolerance that hides this costs more time.
+        options = self._job if tune else self._kept_options()
+        return train_and_validate(samples, options, validate=tune or bool(options.min_confidence)).model
 
     def _keep(self, status: Status) -> Status:
         self._status = status
