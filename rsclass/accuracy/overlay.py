@@ -93,7 +93,7 @@ def compare_areas(
         at = (pixels.rows - tile.row) * tile.width + (pixels.cols - tile.col)
         mapped = map_file.read(tile).take(at)
         keep = _kept(mapped, ground.read(tile).take(at) if ground else False, left_out)
-        unit = _blocks(pixels, placed.window) if isinstance(placed, RasterOnGrid) else groups[pixels.parts]
+        unit = pixel_units(pixels, placed, groups)
         tallies.append(Tally.of(unit[keep], mapped[keep], pixels.classes[keep]))
         left_out["contested"] += pixels.contested
         reached[pixels.parts] = reached[pixels.shared] = True
@@ -125,7 +125,11 @@ def _kept(mapped: np.ndarray, trained: np.ndarray | bool, left_out: Counter[str]
     return valid & ~np.asarray(trained)
 
 
-def _blocks(pixels: LabelledPixels, window: Tile) -> np.ndarray:
+def pixel_units(pixels: LabelledPixels, placed: LabelsOnGrid, groups: np.ndarray) -> np.ndarray:
+    """The unit of each pixel: the group of its part or, of a raster, its block."""
+    if not isinstance(placed, RasterOnGrid):
+        return groups[pixels.parts]
+    window = placed.window
     side = -(-max(window.shape) // BLOCKS)
     return (pixels.rows - window.row) // side * BLOCKS + (pixels.cols - window.col) // side
 

@@ -39,8 +39,8 @@ def states_areas(stated: DataFrame | None) -> bool:
     return stated is not None and (HECTARES in stated or PIXELS in stated)
 
 
-def adjust_for_area(plain: Assessment, points: Points, design: str | None) -> Assessment:
-    """``plain``, which counts every point the same, with each weighted by the area that it stands for."""
+def find_strata(plain: Assessment, points: Points, design: str | None) -> tuple[np.ndarray, Strata, str]:
+    """Each point's stratum, the strata, and how the points were drawn."""
     if states_areas(points.stated):
         stratum, strata = _stated(points, plain)
         how = "drawn at random within " + ("each map class" if strata.map_class is not None else "strata")
@@ -55,6 +55,12 @@ def adjust_for_area(plain: Assessment, points: Points, design: str | None) -> As
             stratum = np.minimum(stratum, 0)
             strata = _counted(points, stratum, ["the whole map"], plain.mapped_area.sum(keepdims=True))
             how = "drawn at random over the whole map"
+    return stratum, strata, how
+
+
+def adjust_for_area(plain: Assessment, points: Points, design: str | None) -> Assessment:
+    """``plain``, which counts every point the same, with each weighted by the area that it stands for."""
+    stratum, strata, how = find_strata(plain, points, design)
     used = points.compared
     tally = Tally.of(stratum[used], points.mapped[used], points.reference[used])
     return replace(

@@ -92,7 +92,7 @@ def assess_maps(
                 read = replace(read, is_sample=False)
             result = _agreement(opened, read, options, training, label_sources)
             if read.is_sample and len(opened) == 1 and result.mapped_pixels.any():
-                result = adjust_for_area(result, _points(read, opened[0]), options.design)
+                result = adjust_for_area(result, sample_points(read, opened[0]), options.design)
             return log_warnings(result)
         finally:
             if read.joined.labels.raster and read.joined.labels.raster is not reference:
@@ -257,7 +257,7 @@ def _is_training(read: Reference, map_file: MapFile, training: Samples) -> bool:
     return bool(np.mean(values_at(ground.read, map_file.tiling(), *read.placed[0]) == 1) > 0.5)
 
 
-def _points(read: Reference, map_file: MapFile) -> Points:
+def sample_points(read: Reference, map_file: MapFile) -> Points:
     labels, positions = read.joined.labels, np.full(NO_CLASS + 1, -1)  # the last serves nodata and outside
     positions[: len(map_file.legend)] = read.joined.of_map
     mapped = positions[values_at(map_file.read, map_file.tiling(), *read.placed[0])]

@@ -6,48 +6,69 @@ from pathlib import Path
 
 import numpy as np
 
+from rsclass.accuracy import held_out_file
 from rsclass.accuracy.assessment import Assessment
+from rsclass.accuracy.changes import Changes
+from rsclass.accuracy.common import correction_cautions
 from rsclass.accuracy.held_out import held_out_assessment, held_out_map
+from rsclass.accuracy.held_out_file import HeldOut
 from rsclass.accuracy.options import AssessOptions
 from rsclass.accuracy.reference import assess_maps, open_reference, shares_field
 from rsclass.base.log import log, recorded_warnings
 from rsclass.base.wording import flag, renamed_options
-from rsclass.classification.scene import write_map
+from rsclass.classification.corrections import Corrections, read_corrections
+from rsclass.classification.labeller import LabellerFactory
+from rsclass.classification.scene import map_scene, warn_if_uncorrected
 from rsclass.classification.tile import map_legend
 from rsclass.errors import InputError
+from rsclass.grid.placement import to_grid
 from rsclass.io.csv import write_legend
 from rsclass.io.earlier_results import LAYERS
 from rsclass.io.staging import staged_folder
+from rsclass.jobs.against.changes import FILES as CHANGES_FILES
+from rsclass.jobs.against.changes import write_changes
+from rsclass.jobs.against.earlier import open_earlier, scene_file
 from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import RunJob
 from rsclass.jobs.settings import allow_replacing_settings, job_inputs, settings_for_page, write_settings
 from rsclass.jobs.train import job_samples
+from rsclass.labels.classes import read_legend
 from rsclass.labels.options import scene_labels
 from rsclass.labels.samples import Samples
-from rsclass.maps.read import open_map
+from rsclass.legend import Legend
+from rsclass.maps.corrected import CorrectedArea
+from rsclass.maps.read import NO_CLASS, open_map
 from rsclass.report.diagnostics import FILES as DIAGNOSTICS_FILES
 from rsclass.report.diagnostics import write_diagnostics
 from rsclass.report.report import FILES as REPORT_FILES
 from rsclass.report.report import write_assessment
 from rsclass.training.model import Model
-from rsclass.training.train import add_deals, train_and_validate
+from rsclass.training.train import Training, add_deals, train_and_validate
 
 _MAPS = ("map.tif", "map_scene[0-9]*.tif", *(f"map_{layer}.tif" for layer in LAYERS))
-FILES = (*_MAPS, "legend.csv", "model.npz", "run.toml", *REPORT_FILES, *DIAGNOSTICS_FILES)
+FILES: tuple[str, ...] = (*_MAPS, "legend.csv", "model.npz", "run.toml", held_out_file.NAME)
+FILES += (*REPORT_FILES, *DIAGNOSTICS_FILES, *CHANGES_FILES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """What `run` made. ``maps`` has one path a scene. ``str()`` gives the summary."""
+    """What `run` made. ``maps`` has one path a scene. ``str()`` gives the summary.
+
+    ``corrected`` is set by the option ``corrections``, and ``changes`` by ``against``.
+    """
 
     folder: Path
     maps: tuple[Path, ...]
     model: Model
     assessment: Assessment
+    corrected: CorrectedArea | None = None
+    changes: Changes | None = None
 
     def __str__(self) -> str:
         maps = ", ".join(path.name for path in self.maps)
-        return f"{self.model}\n\n{self.assessment}\n\nWrote {maps}, report.html and more into {self.folder}"
+        wrote = f"Wrote {maps}, report.html and more into {self.folder}"
+        parts = (self.model, self.assessment, self.corrected, self.changes, wrote)
+        return "\n\n".join(str(part) for part in parts if part)
 
     __repr__ = __str__
 
@@ -69,35 +90,72 @@ def run(job: RunJob) -> Run:
     with (
         staged_folder(job.output, FILES, job.overwrite, job_inputs(job)) as folder,
         recorded_warnings() as warnings,
+        open_earlier(job.against) as earlier,
         job_samples(job) as samples,
     ):
+        if earlier:
+            job, samples = earlier.keep_legend(job, samples)
         _check_reference(job, samples)
-        map_legend(samples.legend, job)  # refuses now what would be refused after the training
+        corrections = _read_corrections(job, samples)
         training = train_and_validate(samples, job)
         _save_model(training.model, folder / "model.npz")
-        names = ["map.tif", *(f"map_scene{number + 1}.tif" for number in range(1, len(samples.scenes)))]
+        names = [scene_file("map", number) for number in range(len(samples.scenes))]
         with ExitStack() as stack:
             written = [
-                write_map(scene, training.model, folder / name, job)
+                map_scene(scene, LabellerFactory(training.model, job, corrections), folder / name)
                 for scene, name in zip(samples.scenes, names, strict=True)
             ]
+            warn_if_uncorrected(written)
             maps = [stack.enter_context(open_map(each.path)) for each in written]
             if job.reference is None:
                 training = add_deals(samples, training, job)
-                mapped = np.array(
-                    [held_out_map(samples, training, deal, job, job.seed) for deal in training.deals]
+            held_out = _held_out(job, samples, training, maps[0].legend, corrections)
+            held_out.save(folder / held_out_file.NAME)
+            if job.reference is None:
+                reference = None
+                result = held_out_assessment(samples, held_out.mapped, training.scored, maps, job.threads)
+                result = replace(
+                    result, cautions=(*result.cautions, *correction_cautions(maps, held_out=True))
                 )
-                result = held_out_assessment(samples, mapped, training.scored, maps, job.threads)
             else:
-                labels = scene_labels(job.entries(), job.labels)
-                result = assess_maps(maps, job.reference, _reference_options(job), samples, labels)
+                labels, reference = scene_labels(job.entries(), job.labels), _reference_options(job)
+                result = assess_maps(maps, job.reference, reference, samples, labels)
             unlike = [each.unlike for each in written if each.unlike]
             result = replace(result, cautions=(*unlike, *result.cautions))
+            changes = earlier and write_changes(
+                folder, earlier, samples, maps, held_out, result, job, reference
+            )
             write_legend(folder / "legend.csv", maps[0].legend)
             write_assessment(folder, result, maps, samples.scenes, job)
         write_diagnostics(folder, samples, training, warnings, settings_for_page(job))
         write_settings(folder / "run.toml", job, training.model.parameters)
-    return Run(Path(job.output), tuple(Path(job.output) / name for name in names), training.model, result)
+    paths, corrected = (
+        tuple(Path(job.output) / name for name in names),
+        CorrectedArea.of_maps(m.tags for m in maps),
+    )
+    return Run(Path(job.output), paths, training.model, result, corrected, changes)
+
+
+def _read_corrections(job: RunJob, samples: Samples) -> Corrections | None:
+    """Refuse, before the training, a faulty file or a legend that the map cannot have."""
+    legend = map_legend(samples.legend, job)
+    if job.corrections is None:
+        return None
+    corrections = read_corrections(job, legend, samples.legend, samples.label_fields, read_legend(job.legend))
+    corrections.on_grid(samples.scenes[0].grid)
+    return corrections
+
+
+def _held_out(
+    job: RunJob, samples: Samples, training: Training, legend: Legend, corrections: Corrections | None
+) -> HeldOut:
+    """The held-out models' labels, in the ``legend`` of the map. No correction touches them."""
+    mapped = np.array([held_out_map(samples, training, deal, job, job.seed) for deal in training.deals])
+    mapped[~training.scored], shapes = NO_CLASS, np.empty(0, object)
+    if corrections and len(corrections.frame):
+        mapped = corrections.positions[mapped]
+        shapes = to_grid(corrections.frame, samples.scenes[0].grid, corrections.name).geometry.to_numpy()
+    return HeldOut.of(samples, legend.names, mapped, shapes)
 
 
 def _save_model(model: Model, path: Path) -> None:

@@ -1,0 +1,69 @@
+"""What a result keeps so that a later run can be compared with it on the same polygons."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from zipfile import BadZipFile
+
+import numpy as np
+import shapely
+
+from rsclass.errors import InputError
+from rsclass.labels.samples import Samples
+from rsclass.maps.read import NO_CLASS
+
+NAME = "held_out.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The ground that trained a model, and what the models that never saw each sample made of it.
+
+    Attributes
+    ----------
+    classes
+        The names of the map's classes.
+    places
+        Each sample's scene, row and column, as (3, sample).
+    mapped
+        Positions in ``classes`` as (deal, sample), and ``NO_CLASS`` where a deal does not score a sample.
+    trained, corrected
+        The outlines of the labels and of the corrections, in the first scene's coordinates.
+    """
+
+    classes: list[str]
+    places: np.ndarray
+    mapped: np.ndarray
+    trained: np.ndarray
+    corrected: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, classes: list[str], mapped: np.ndarray, corrected: np.ndarray) -> Self:
+        places = np.array([samples.scene, samples.row, samples.col], np.int32)
+        return cls(classes, places, mapped, samples.outlines.geometry.to_numpy(), corrected)
+
+    def save(self, path: Path) -> None:
+        trained, corrected = (
+            np.frombuffer(shapely.to_wkb(shapely.GeometryCollection(list(shapes))), np.uint8)
+            for shapes in (self.trained, self.corrected)
+        )
+        steps = np.diff(self.places, prepend=np.int32(0))  # neighbours' steps are quick to compress
+        np.savez_compressed(
+            path, classes=self.classes, steps=steps, mapped=self.mapped, trained=trained, corrected=corrected
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                classes, places, mapped = arrays["classes"], arrays["steps"].cumsum(axis=1), arrays["mapped"]
+                trained, corrected = (
+                    shapely.get_parts(shapely.from_wkb(arrays[name].tobytes()))
+                    for name in ("trained", "corrected")
+                )
+            if places.shape != (3, mapped.shape[1]) or mapped.dtype != np.uint8 or len(classes) > NO_CLASS:
+                raise ValueError
+        except (OSError, EOFError, ValueError, LookupError, BadZipFile, zlib.error, shapely.GEOSException):
+            raise InputError(f"{path} is damaged. Delete it, or repeat that run.") from None
+        return cls(classes.tolist(), places, mapped, trained, corrected)

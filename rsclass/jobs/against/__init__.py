@@ -1,0 +1,1 @@
+"""``run --against``: what a run changed since an earlier result."""
