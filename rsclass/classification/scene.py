@@ -57,11 +57,6 @@ def layer_paths(output: Path, options: MapOptions | None = None) -> dict[str, Pa
     return {name: output.with_stem(f"{output.stem}_{name}") for name in names}
 
 
-def write_map(scene: Scene, model: Any, output: Path, options: MapOptions) -> Classified:
-    """Classify an open scene whose bands are the model's, on this machine, into a new file."""
-    return map_scene(scene, LabellerFactory(model, options), output)
-
-
 def classify_window(scene: Scene, labellers: LabellerFactory, window: Tile) -> np.ndarray:
     """A window of a matched scene's map, as positions in ``labellers.legend`` or ``NO_CLASS``."""
     mapper, index = labellers.mapper(scene, window), np.empty(window.shape, np.uint8)
