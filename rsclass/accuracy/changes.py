@@ -9,7 +9,7 @@ from rsclass.base.tables import html_table
 from rsclass.base.wording import counted
 
 LISTED = 8  # moves; changes.csv has them all
-_PARTS = {"all": "all", "shared": "in both runs", "new": "new"}
+_PARTS = {"all": "", "shared": " in both runs", "new": " new"}
 _FIGURES: dict[Kind, str] = {
     "held-out": "Held-out agreement on the same {unit}s",
     "reference": "Agreement on the same reference {unit}s",
@@ -61,7 +61,8 @@ class Changes:
             return f"No {self.unit} is mapped better or worse."
         test = f"p {'< 0.001' if found.p_value < 0.001 else f'= {found.p_value:.2g}'}, paired by {self.unit}"
         if found.significant:
-            return f"This run is {'better' if found.after > found.before else 'worse'} by more than noise ({test})."
+            direction = "better" if found.after > found.before else "worse"
+            return f"This run is {direction} by more than noise ({test})."
         few = counted(found.better + found.worse, self.unit)
         # Five signs that all agree have a chance of 1 in 16.
         reason = f" Only {few} changed, and it takes six to tell." if found.better + found.worse < 6 else ""
@@ -73,8 +74,13 @@ class Changes:
         if rest := self.moves[LISTED:]:
             moves.append([counted(len(rest), "other move"), amount(sum(area for *_, area in rest))])
         figures = [
-            [f"{f.units:,} {_PARTS[part]}".removesuffix(" all"), percent(f.before), percent(f.after)]
-            + [f"{f.better:,}", f"{f.worse:,}"]
+            [
+                f"{f.units:,}{_PARTS[part]}",
+                percent(f.before),
+                percent(f.after),
+                f"{f.better:,}",
+                f"{f.worse:,}",
+            ]
             for part, f in self.figures.items()
         ]
         heading = [f"{self.unit}s", "before", "now", "better", "worse"]

@@ -86,11 +86,13 @@ def run(job: RunJob) -> Run:
     >>> result.maps[0].name, result.assessment.kind
     ('map.tif', 'held-out')
     """
+    # The earlier result may be replaced or deleted, so run.toml must repeat the run without it.
+    against, job = job.against, job.model_copy(update={"against": None})
     allow_replacing_settings(job)
     with (
         staged_folder(job.output, FILES, job.overwrite, job_inputs(job)) as folder,
         recorded_warnings() as warnings,
-        open_earlier(job.against) as earlier,
+        open_earlier(against) as earlier,
         job_samples(job) as samples,
     ):
         if earlier:

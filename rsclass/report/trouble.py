@@ -105,8 +105,7 @@ def _path(shape: shapely.Geometry, speck: float) -> str:
         return "".join(_path(part, speck) for part in shape.geoms)
     left, top, right, bottom = shape.bounds
     if max(right - left, bottom - top) < speck:
-        arc = f"a{speck:.2f} {speck:.2f} 0 1 0 "
-        return f"M{(left + right) / 2 - speck:.2f} {(top + bottom) / 2:.2f}{arc}{2 * speck:.2f} 0{arc}{-2 * speck:.2f} 0"
+        shape = shape.centroid.buffer(speck, quad_segs=2)
     lines = shapely.get_rings(shape) if shape.geom_type == "Polygon" else [shape]
     return "".join(
         "M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in shapely.get_coordinates(line)) for line in lines

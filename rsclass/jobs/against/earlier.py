@@ -105,8 +105,8 @@ def open_earlier(source: object) -> Iterator[Earlier | None]:
         and any(map(Path.is_file, (folder / "model.npz", folder / held_out_file.NAME)))
     ):
         raise InputError(
-            f"{display_name(source)} is not a result of `rsclass run`. Give {flag('against')} the folder that "
-            "holds its map.tif and model.npz."
+            f"{display_name(source)} is not a result of `rsclass run`. Give {flag('against')} the folder "
+            "that it wrote."
         )
     with gdal_settings(), ExitStack() as stack:
         with untracked():
