@@ -129,7 +129,8 @@ def run(job: RunJob) -> Run:
             )
             write_legend(folder / "legend.csv", maps[0].legend)
             write_assessment(folder, result, maps, samples.scenes, job)
-        write_diagnostics(folder, samples, training, warnings, settings_for_page(job))
+            made = list(zip(maps, written, strict=True))
+            write_diagnostics(folder, samples, training, made, changes, warnings, settings_for_page(job))
         write_settings(folder / "run.toml", job, training.model.parameters)
     paths, corrected = (
         tuple(Path(job.output) / name for name in names),

@@ -9,13 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from rsclass.accuracy.changes import Changes
 from rsclass.accuracy.held_out import LEAST_SHARE, doubtful_polygons
 from rsclass.accuracy.matrix import Tally
 from rsclass.base.wording import listing
+from rsclass.classification.scene import Classified
 from rsclass.io.vector_writer import write_features
 from rsclass.labels.samples import Samples
 from rsclass.labels.separability import jeffries_matusita, verdict
+from rsclass.maps.read import MapFile
 from rsclass.report.pages import write_page
+from rsclass.report.pictures import file_name
+from rsclass.report.trouble import trouble
 from rsclass.training.importance import feature_importance
 from rsclass.training.train import Training
 from rsclass.training.tuning import SAMPLES, SCORE
@@ -26,7 +31,13 @@ LIBRARIES = ("rsclass", "numpy", "numba", "rasterio", "geopandas", "shapely", "p
 
 
 def write_diagnostics(
-    folder: Path, samples: Samples, training: Training, warnings: Sequence[str], settings: Mapping[str, Any]
+    folder: Path,
+    samples: Samples,
+    training: Training,
+    maps: Sequence[tuple[MapFile, Classified]],
+    changes: Changes | None,
+    warnings: Sequence[str],
+    settings: Mapping[str, Any],
 ) -> None:
     """Write ``FILES`` straight into ``folder``, which the caller stages."""
     doubtful = doubtful_features(samples, training)
@@ -43,6 +54,11 @@ def write_diagnostics(
         model=model,
         warnings=list(dict.fromkeys(warnings)),
         doubtful=doubtful.drop(columns="geometry").to_dict("records"),
+        troubles=[
+            (file_name(scene.info.name), trouble(file, made.probes, model, samples.outlines, doubtful.index))
+            for scene, (file, made) in zip(samples.scenes, maps, strict=True)
+        ],
+        changes=changes,
         least_share=LEAST_SHARE,
         listed=LISTED,
         signatures=_signatures(samples, fitted),

@@ -100,3 +100,7 @@ class Learner(ABC):
     @abstractmethod
     def describe_fit(self, parameters: Parameters, provenance: Provenance) -> str:
         """A sentence on what became of the samples."""
+
+    def summarise_fit(self, parameters: Parameters, provenance: Provenance) -> str:
+        """``describe_fit`` without the steps that leave no trace in the model."""
+        return self.describe_fit(parameters, provenance)

@@ -111,6 +111,11 @@ class SVMLearner(_VectorLearner):
         kept += repair if parameters.repair else ", with no repair"
         return f"{kept}; {provenance.support:,} are support vectors."
 
+    def summarise_fit(self, parameters: Parameters, provenance: Provenance) -> str:
+        if not parameters.repair:
+            return self.describe_fit(parameters, provenance)
+        return f"Of {sum(provenance.samples.values()):,} samples, {provenance.support:,} are support vectors."
+
     def _starts(self, X: np.ndarray, y: np.ndarray, method: Method) -> dict[Pair, np.ndarray]:
         return _reduced_pairs(X, y, method)
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from rsclass.base.tables import html_table
 from rsclass.base.wording import MAPPED_AREA
 from rsclass.io.csv import write_csv
 from rsclass.jobs.batch.records import Record
 from rsclass.jobs.batch.scenes import BatchScene
 
+SHOWN = 20  # scenes in a notebook's table
 NAME = "summary.csv"
 COLUMNS = ("scene", "map", "status", "error", "shift_warning")
 
@@ -66,6 +68,11 @@ class Batch:
     @property
     def failed(self) -> list[SceneResult]:
         return [outcome for outcome in self.outcomes if outcome.status == "failed"]
+
+    def _repr_html_(self) -> str:
+        rows = [(each.scene, each.status, each.error or each.map) for each in self.outcomes[:SHOWN]]
+        more = [f"{self.summary} lists all {len(self.outcomes):,}."] if self.outcomes[SHOWN:] else []
+        return html_table(str(self), [("scene", "status", "result"), *rows], more)
 
     @property
     def failure(self) -> str | None:
