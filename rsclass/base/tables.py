@@ -22,7 +22,8 @@ def html_table(caption: str, rows: Sequence[Sequence[object]], notes: Iterable[s
         return f"<tr>{''.join(cells)}</tr>"
 
     body = "".join(line(row, "td") for row in rows[1:])
-    table = f'<table style="margin-left:0"><thead>{line(rows[0], "th")}</thead><tbody>{body}</tbody></table>'
+    heading = "".join(line(row, "th") for row in rows[:1])
+    table = f'<table style="margin-left:0"><thead>{heading}</thead><tbody>{body}</tbody></table>'
     after = "".join(f"<p>{escape(note)}</p>" for note in notes)
     # Without these classes, Jupyter would typeset what lies between two dollar signs.
     return (

@@ -32,7 +32,7 @@ TASK_TILES = 16  # at most; a cluster takes about as long to hand out a task as 
 
 @dataclass(frozen=True)
 class Classified:
-    """What `classify` wrote. It can stand wherever the map's path can."""
+    """A map that was written, and what was found while it was made."""
 
     path: Path
     layers: dict[str, Path]

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from rsclass.base.tables import Swatch, html_table
 from rsclass.classification.arrays import check_returnable, map_as_array
 from rsclass.classification.cluster import connect_cluster
 from rsclass.classification.labeller import LabellerFactory
@@ -13,6 +14,24 @@ from rsclass.io.staging import check_output
 from rsclass.jobs.functions import job_function, parsed
 from rsclass.jobs.options import ClassifyJob
 from rsclass.scenes.scene import open_scene
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Map(Classified):
+    """What `classify` wrote. It can stand wherever the map's path can."""
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the map with matplotlib, in its own coordinates."""
+        from rsclass.report.plot import plot_map  # matplotlib is slow to load
+
+        return plot_map(self.path, ax)
+
+    def _repr_html_(self) -> str:
+        rows = [("class", "code"), *((Swatch(c.name, c.color), str(c.code)) for c in self.legend)]
+        notes = (str(note) for note in (self.corrected, self.shift, self.unlike) if note)
+        return html_table(f"The map {self.path}", rows, notes)
 
 
 @job_function(ClassifyJob, "scene", "model", "output")
@@ -32,7 +51,7 @@ def classify(job: ClassifyJob) -> Any:
         return map_as_array(_write(job.model_copy(update={"output": Path(folder, "map.tif")})), job.scene)
 
 
-def _write(job: ClassifyJob) -> Classified:
+def _write(job: ClassifyJob) -> Map:
     check_output(job.output, job.overwrite, [job.scene, job.model])
     labellers = LabellerFactory(as_model(job.model), job)
     with (
@@ -43,7 +62,7 @@ def _write(job: ClassifyJob) -> Classified:
     ):
         made = map_scene(matched, labellers, Path(job.output), job.overwrite, [job.model], cluster)
     warn_if_uncorrected([made])
-    return made
+    return Map(**vars(made))
 
 
 def classify_command(job: ClassifyJob) -> str:

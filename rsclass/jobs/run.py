@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from rsclass.accuracy.held_out_file import HeldOut
 from rsclass.accuracy.options import AssessOptions
 from rsclass.accuracy.reference import assess_maps, open_reference, shares_field
 from rsclass.base.log import log, recorded_warnings
+from rsclass.base.tables import html_table
 from rsclass.base.wording import flag, renamed_options
 from rsclass.classification.corrections import Corrections, read_corrections
 from rsclass.classification.labeller import LabellerFactory
@@ -45,6 +47,9 @@ from rsclass.report.report import write_assessment
 from rsclass.training.model import Model
 from rsclass.training.train import Training, add_deals, train_and_validate
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MAPS = ("map.tif", "map_scene[0-9]*.tif", *(f"map_{layer}.tif" for layer in LAYERS))
 FILES: tuple[str, ...] = (*_MAPS, "legend.csv", "model.npz", "run.toml", held_out_file.NAME)
 FILES += (*REPORT_FILES, *DIAGNOSTICS_FILES, *CHANGES_FILES)
@@ -71,6 +76,16 @@ class Run:
         return "\n\n".join(str(part) for part in parts if part)
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        changes = self.changes._repr_html_() if self.changes else ""
+        return html_table(f"The result in {self.folder}", []) + self.assessment._repr_html_() + changes
+
+    def plot(self, ax: "Axes | None" = None, scene: int = 0) -> "Axes":
+        """Draw the map of the scene with this index, with matplotlib and in the map's own coordinates."""
+        from rsclass.report.plot import plot_map  # matplotlib is slow to load
+
+        return plot_map(self.maps[scene], ax)
 
 
 @job_function(RunJob, "scene", "labels", "output")
