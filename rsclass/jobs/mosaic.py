@@ -19,6 +19,7 @@ from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import MosaicJob
 from rsclass.labels.renaming import apply_legend
 from rsclass.legend import UNCLASSIFIED, Legend, class_key
+from rsclass.maps.corrected import CorrectedArea
 from rsclass.maps.covering import covering_grid
 from rsclass.maps.joining import joined_legend
 from rsclass.maps.read import NO_CLASS, MapFile, look_up, open_map
@@ -91,7 +92,8 @@ def _joined_tags(files: Sequence[MapFile]) -> dict[str, str]:
     for key, separator in (("sensor", ", "), ("date", ", "), ("method", " ")):
         if values := dict.fromkeys(file.tags[key] for file in files if key in file.tags):
             tags[key] = separator.join(values)
-    return tags
+    corrected = CorrectedArea.of_maps(file.tags for file in files)
+    return tags | corrected.tags() if corrected else tags
 
 
 def _check_size(grid: Grid, pieces: Sequence[_Piece]) -> None:

@@ -11,6 +11,8 @@ import pandas as pd
 import shapely
 from geopandas import GeoDataFrame
 
+from rsclass.base.tables import Swatch, html_table
+from rsclass.base.wording import counted
 from rsclass.grid.grid import Grid
 from rsclass.grid.placement import to_grid
 from rsclass.grid.shapes import transform_shapes
@@ -73,6 +75,21 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def _repr_html_(self) -> str:
+        counts = np.bincount(self.class_index, minlength=len(self.legend)).tolist()
+        rows = [
+            (
+                Swatch(c.name, c.color),
+                str(c.code),
+                self.counts[c.name].features,
+                self.counts[c.name].pixels,
+                count,
+            )
+            for c, count in zip(self.legend, counts, strict=True)
+        ]
+        title = f"{counted(len(self), 'sample')} of {counted(self.X.shape[1], 'band')}"
+        return html_table(title, [("class", "code", "polygons", "pixels", "samples"), *rows], self.notes)
 
     @property
     def class_index(self) -> np.ndarray:

@@ -69,7 +69,8 @@ def _maker(model: Any, output: str | os.PathLike[str], settings: ClassifyOptions
     options = settings.only(
         SceneOptions, **with_paths(settings.part(SceneOptions), SceneOptions, absolute_source)
     )
-    fingerprint = job_fingerprint(labellers.model, settings)
+    corrections = labellers.corrections and labellers.corrections.content()
+    fingerprint = job_fingerprint(labellers.model, settings.model_copy(update={"corrections": corrections}))
     return MapMaker(labellers, options, Path(output).absolute(), fingerprint, settings.overwrite, inputs)
 
 
