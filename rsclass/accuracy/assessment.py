@@ -34,6 +34,9 @@ class Assessment(Measurements):
 
     __repr__ = __str__
 
+    def _repr_html_(self) -> str:
+        return wording.html_summary(self)
+
 
 def _record(result: Measurements) -> dict[str, Any]:
     """Lists are in the order of ``classes``, and what is undefined is None."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from rsclass.accuracy.matrix import Figures, Interval
 from rsclass.accuracy.measurements import Kind, Measurements
+from rsclass.base.tables import Swatch, html_table
 from rsclass.base.wording import MAPPED_AREA, counted, flag, listed, listing
 from rsclass.legend import UNCLASSIFIED
 
@@ -265,6 +266,17 @@ def summary(result: Measurements) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
+def html_summary(result: Measurements) -> str:
+    """For a notebook: the headline, the classes and the warnings."""
+    (title, *figures), (top, *rows), said = _headline(result), _class_rows(result), remarks(result)
+    named = [
+        (Swatch(f"{entry.name} ({remark})" if remark else entry.name, entry.color), *row[1:])
+        for entry, row, remark in zip(result.legend, rows, said, strict=True)
+    ]
+    after = [*left_out(result), *warnings(result)]
+    return html_table(title, [], figures) + html_table("", [top, *named], after)
+
+
 def _headline(result: Measurements) -> list[str]:
     figures, interval = result.figures, result.intervals.overall
     within = "" if isnan(interval.low) else f" (95% interval {span(interval)})"
@@ -278,6 +290,10 @@ def _headline(result: Measurements) -> list[str]:
 
 
 def _classes(result: Measurements) -> list[str]:
+    return format_table(_class_rows(result), remarks(result))
+
+
+def _class_rows(result: Measurements) -> list[tuple[str, ...]]:
     figures, unit = result.figures, area_unit(result)
     columns = [
         ["class", *result.classes],
@@ -289,7 +305,7 @@ def _classes(result: Measurements) -> list[str]:
         columns.append([f"adjusted area ({unit})", *map(amount, estimates.areas)])
         columns.append(["95% interval", *(span(each, area=True) for each in estimates.area_intervals)])
     columns.append([f"{MAPPED_AREA} ({unit})", *map(amount, result.mapped_area)])
-    return format_table(list(zip(*columns, strict=True)), remarks(result))
+    return list(zip(*columns, strict=True))
 
 
 def _matrix(result: Measurements) -> list[str]:

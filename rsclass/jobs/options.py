@@ -79,6 +79,13 @@ class RunJob(TrainJob, MapOptions, _RunReference, ReferenceOptions, ReportOption
     SCENE is one multiband raster, several band files in order, or a product folder.
     """
 
+    against: Source = option(
+        None,
+        "An earlier result folder: say what changed since, and keep its codes and colours.",
+        cli={"metavar": "RESULT"},
+        python="str | PathLike[str] | Run",
+    )
+
 
 class SuggestJob(OutputOptions, ExtractJob, SuggestOptions):
     """Suggest small squares to label next, the best first.
