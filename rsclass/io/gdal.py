@@ -21,8 +21,8 @@ from rsclass.base.shared_state import ProcessWide, ignored_warnings, job_value
 from rsclass.base.source_names import is_url, strip_credentials, strip_credentials_in
 from rsclass.errors import InputError
 from rsclass.io.archives import archive_of, gdal_name, is_folder
-from rsclass.io.formats import unread_format
 from rsclass.io.arrays import ArrayDataset
+from rsclass.io.formats import unread_format
 from rsclass.io.inputs import note_input, tracking_inputs
 from rsclass.io.raw_files import check_complete
 
@@ -92,7 +92,9 @@ def uncached() -> AbstractContextManager[None]:
 
 def is_dataset(source: Any) -> bool:
     """Whether ``source`` is a rasterio dataset, as opposed to the name of one."""
-    return isinstance(source, DatasetReader | DatasetWriter | BufferedDatasetWriter | WarpedVRT | ArrayDataset)
+    return isinstance(
+        source, DatasetReader | DatasetWriter | BufferedDatasetWriter | WarpedVRT | ArrayDataset
+    )
 
 
 def is_remote(source: Any) -> bool:
