@@ -88,3 +88,12 @@ def test_what_cannot_be_done_is_said_and_nothing_is_written(striped, tmp_path, m
 def test_a_scene_with_too_little_room_gives_fewer_sites(cli, result, tmp_path):
     said = cli("suggest", result.folder, "--count", 500, "-o", tmp_path / "sites.gpkg")
     assert f"room for only {len(gpd.read_file(tmp_path / 'sites.gpkg'))} sites" in said.stderr
+
+
+def test_a_workbench_suggests_before_any_label_and_as_the_command_does(striped, result, tmp_path):
+    with rsclass.Workbench(striped.scene, **QUICK) as bench:
+        first = bench.suggest(count=6)
+        bench.train(first.assign(**{"class": ["crop", *[None] * 5]}))
+        assert not bench.suggest(count=6).intersects(first.geometry[0]).any()
+        bench.train(striped.labels)
+        assert bench.suggest(count=6).equals(rsclass.suggest(result, tmp_path / "a.gpkg", count=6).sites)

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
+from geopandas import GeoDataFrame
+
 from rsclass.base.log import log, recorded_warnings
 from rsclass.base.memory import RoundMemory
 from rsclass.errors import InputError
@@ -30,6 +32,8 @@ from rsclass.labels.samples import Samples
 from rsclass.legend import Legend
 from rsclass.progress import check_cancelled
 from rsclass.scenes.views import RememberingScene, ViewReader
+from rsclass.suggestion.options import SuggestOptions
+from rsclass.suggestion.sites import suggest_sites
 from rsclass.training.model import Model
 from rsclass.training.model_file import Parameters
 from rsclass.training.train import train_and_validate
@@ -125,6 +129,18 @@ class Workbench:
             validation = validate(self._trained_samples(), self._kept_options())
             check_cancelled()
             return validation
+
+    def suggest(self, **options: Any) -> GeoDataFrame:
+        """The sites that `rsclass.suggest` would write for the last labels, or for none. Previews go on.
+
+        It takes ``count``, ``side`` and ``seed``. Fill in ``class``, and add the rows to the labels.
+        """
+        with self._request("suggest"):
+            chosen = SuggestOptions.parse({"seed": self._job.seed, "threads": self._job.threads} | options)
+            status = self._status
+            sites = suggest_sites(self._scenes, status.samples, status.model, chosen)
+            check_cancelled()
+            return sites
 
     def preview(
         self, bounds: Sequence[float] | None = None, *, max_pixels: int | None = None, scene: int = 0

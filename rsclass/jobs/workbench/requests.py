@@ -9,9 +9,9 @@ from typing import Literal
 from rsclass.errors import InputError
 from rsclass.progress import cancellable, check_cancelled
 
-Kind = Literal["train", "tune", "validate", "preview", "close"]
+Kind = Literal["train", "tune", "validate", "preview", "suggest", "close"]
 
-_ALL = ("train", "tune", "validate", "preview")
+_ALL = ("train", "tune", "validate", "preview", "suggest")
 # What each kind cancels, and what it waits for. A preview never cancels a training, whose labels it must
 # show; nor does it wait for the slow tuning or validation.
 _RULES = {
@@ -19,6 +19,7 @@ _RULES = {
     "tune": (("tune", "validate"), ("train", "tune")),
     "validate": (("validate",), ("train", "tune")),
     "preview": (("preview",), ("train", "preview")),
+    "suggest": (("suggest",), ("train",)),
     "close": (_ALL, _ALL),
 }
 _POLL = 0.05  # seconds between a waiting request's checks for being cancelled
