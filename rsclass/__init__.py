@@ -17,6 +17,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "jobs.change": ["change"],
         "jobs.classify": ["classify"],
         "jobs.compare.job": ["compare"],
+        "jobs.composite": ["composite"],
         "jobs.export": ["export"],
         "jobs.inspect": ["inspect"],
         "jobs.mosaic": ["mosaic"],
