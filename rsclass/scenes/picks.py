@@ -74,6 +74,15 @@ def every_band(products: Sequence[Product], renamed: Sequence[str], dates: Seque
     return picks
 
 
+def with_spare_names(products: Sequence[Product], options: SceneOptions) -> SceneOptions:
+    """``options``, with the own names of the scene's spare bands, if --band-names names only the others."""
+    picks = every_band(products, ())
+    own, given = [pick for pick in picks if pick.product == 0], iter(options.band_names)
+    if len(options.band_names) == len(picks) or len(options.band_names) != sum(not p.spare for p in own):
+        return options
+    return options.model_copy(update={"band_names": tuple(p.name if p.spare else next(given) for p in own)})
+
+
 def layouts(products: Sequence[Product], renamed: Sequence[str]) -> tuple[tuple[tuple[str, ...], str], ...]:
     """Each product's band codes or names, and its sensor, as a model stores them."""
     given, result = iter(renamed), []

@@ -14,7 +14,8 @@ from rsclass.scenes.bands import Band
 from rsclass.scenes.reading import Reader
 
 CLOUD, FILL = 1, 2  # the flags of a decoded pixel. Shadow counts as cloud.
-_UNUSED = r"QA_\w+|\w+_QA|QA\d\d|MSK_\w+|sr_aerosol|SR_QA_AEROSOL"
+# What else an export of a whole product holds: more flags, the inputs of its corrections, and a preview.
+_UNUSED = r"QA_\w+|\w+_QA|QA\d\d|MSK_\w+|sr_aerosol|AOT|WVP|TCI_[RGB]|ST_(ATRAN|CDIST|EMIS|EMSD|[DTU]RAD)"
 
 Test = tuple[int, int]  # a stored number passes if ``number & first == second``
 
@@ -78,7 +79,7 @@ def kind_of_band(name: str) -> Kind | None:
 
 
 def holds_flags(name: str) -> bool:
-    """Whether a band of this name holds flags of any kind, and so no measurement."""
+    """Whether a band of this name holds flags or the like, and so no measurement of the ground."""
     return bool(kind_in_file_name(name, 1) or re.fullmatch(rf"(?i)(.*_)?({_UNUSED})", name))
 
 

@@ -10,18 +10,17 @@ from typing import Any, Self
 import numpy as np
 
 from rsclass.base.log import log
-from rsclass.base.wording import flag
-from rsclass.errors import InputError
 from rsclass.grid.align import Alignment, Shape
 from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile
 from rsclass.io.gdal import gdal_settings
 from rsclass.scenes.arrays import with_datasets
+from rsclass.scenes.as_trained import as_trained
 from rsclass.scenes.assembly import Assembly
 from rsclass.scenes.band_matching import match_bands
 from rsclass.scenes.band_names import counts_only
 from rsclass.scenes.bands import File, check_band_count
-from rsclass.scenes.clouds import describe_clouds, has_quality, open_quality
+from rsclass.scenes.clouds import describe_clouds, open_quality
 from rsclass.scenes.composites import with_tagged_facts
 from rsclass.scenes.dates import Date, counterparts, dates_among, find_dates
 from rsclass.scenes.info import SceneInfo
@@ -33,13 +32,14 @@ from rsclass.scenes.picks import (
     dated_names,
     every_band,
     layouts,
+    names_of,
     renumbered,
     split_suffix,
+    with_spare_names,
 )
 from rsclass.scenes.products import calibration
 from rsclass.scenes.products.left_out import refuse_empty
-from rsclass.scenes.products.offsets import check_offsets
-from rsclass.scenes.products.product import Product, harmonised
+from rsclass.scenes.products.product import Product
 from rsclass.scenes.quality import QualityBand
 from rsclass.scenes.stacks import align_products, open_products
 
@@ -95,7 +95,7 @@ class Scene:
             nodata=nodata if nodata is not None and math.isfinite(nodata) else None,
             keep_zeros=self._options.keep_zeros,
             alpha=self._options.alpha,
-            renamed=tuple(zip(self._own_names, given, strict=False)),
+            renamed=tuple(zip(names_of(every_band(self._products, ())), given, strict=False)),
             averaged=self._averaged,
             offset_free=tuple(product.offset_free for product in self._products),
             layouts=layouts(self._products, given),
@@ -193,25 +193,12 @@ class Scene:
         InputError
             For a wrong count or set of bands, or a known mismatch of sensor, bit depth or units.
         """
-        scene = replace(self, _products=tuple(harmonised(each, info.sensor) for each in self._products))
-        self._refuse_other("sensor", scene.info.sensor, info.sensor)
-        check_offsets(scene._products, info.offset_free, info.name)
-        scene = scene._calibrated(info) if info.units in calibration.REFLECTANCE else scene
-        self._refuse_other("units", scene.info.units, info.units)
-        self._refuse_other("bit depth", scene.info.bits, info.bits)
-        if scene.info.units in calibration.REFLECTANCE and info.bits:
-            self._refuse_other("units", scene.info.units, f"{info.bits}-bit numbers")
-        if info.keep_clouds is None and self._options.keep_clouds and any(map(has_quality, self._products)):
-            log.warning(
-                "Cloud in %s is mapped as land cover, as this model of rsclass 0.1.0 always did. To remove "
-                f"it, use {flag('keep_clouds', False)} or train again.",
-                self.info.name,
-            )
+        products, options = as_trained(self._products, self._options, info)
         # Stacks are dates if they were in training, so a model of format 1 has none.
-        dates = dates_among(self._products, [each.product for each in info.dates])
-        options, expected = scene._with_names_of(info), replace(info, bands=info.stacked_bands or info.bands)
-        picks = choose_bands(scene._products, dates, options, expected.bands)
-        scene = replace(scene, dates=dates, _picks=picks, _options=options)
+        dates = dates_among(products, [each.product for each in info.dates])
+        expected = replace(info, bands=info.stacked_bands or info.bands)
+        picks = choose_bands(products, dates, options, expected.bands)
+        scene = replace(self, dates=dates, _products=products, _picks=picks, _options=options)
         places, used = counterparts(dates, info.dates), {split_suffix(name)[1] for name in expected.bands}
         # A date that the model left out only fills the others' gaps.
         picks = renumbered(picks, places)
@@ -235,42 +222,6 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"<Scene {self.info.name}: {self.grid.width} x {self.grid.height}, {len(self._picks)} bands>"
-
-    @cached_property
-    def _own_names(self) -> list[str]:
-        return [pick.name for pick in every_band(self._products, ())]
-
-    def _with_names_of(self, info: SceneInfo) -> SceneOptions:
-        """The options, with the --band-names of training if the bands are called as they were there."""
-        before, after = [name for name, _ in info.renamed], tuple(name for _, name in info.renamed)
-        same = before in (self._own_names, self._own_names[: len(self._products[0].bands)])
-        if not same or self._options.band_names or self._options.bands:
-            return self._options
-        return self._options.model_copy(update={"band_names": after})
-
-    def _calibrated(self, info: SceneInfo) -> "Scene":
-        """For a model of reflectance. Fractions in a file of no known product may be that already."""
-        own = self._products[0]
-        whole_numbers = all("int" in band.dtype and band.scale == 1 for band in own.bands)
-        if self._options.calibrate or not (whole_numbers or own.header.path):
-            return self
-        options = self._options
-        if not options.esun and self.info.platforms == info.platforms:  # each instrument has its own
-            options = options.model_copy(update={"esun": info.esun})
-        try:
-            return replace(self, _products=calibration.calibrated(self._products, options), _options=options)
-        except InputError as error:
-            raise InputError(f"The training scene was calibrated to reflectance. {error}") from None
-
-    def _refuse_other(self, what: str, own: object, expected: object) -> None:
-        if own is not None and expected is not None and own != expected:
-            remedy = "Train on a scene like this one"
-            if what != "sensor":
-                remedy += f", or use {flag('calibrate', True)} both to train and to classify"
-            raise InputError(
-                f"{self.info.name} differs from the training scene in {what}: {own}, not {expected}. "
-                f"{remedy}."
-            )
 
     @cached_property
     def _assembly(self) -> Assembly:
@@ -309,6 +260,7 @@ def open_scene(source: Any, options: SceneOptions | None = None, all_dates: bool
     with gdal_settings():
         products = tuple(map(with_tagged_facts, open_products(source, options)))
         own, grid, dates = products[0], products[0].grid, find_dates(products, all_dates)
+        options = with_spare_names(products, options)
         picks = choose_bands(products, dates, options)
         check_band_count(len(picks), own.name)
         refuse_empty(products[pick.product].bands[pick.position] for pick in picks)

@@ -19,6 +19,7 @@ from rsclass.scenes.products.band_files import stem
 from rsclass.scenes.products.discovery import Delivery, discover
 from rsclass.scenes.products.headers import Header, read_header, sentinel2_fields
 from rsclass.scenes.products.sensors import AWIFS, HLS_L30, HLS_S30, LISS3, LISS4, SENTINEL2, Sensor
+from rsclass.scenes.quality import holds_flags
 
 
 @dataclass(frozen=True)
@@ -73,16 +74,17 @@ def _product(delivery: Delivery, files: list[list[Band]], version_1: bool) -> Pr
     bands = [band for file in files for band in file]
     if not version_1 and bands[0].name.partition(", ")[2].startswith("central wavelength"):
         delivery, bands = _from_sentinel2_driver(delivery, bands)
-    delivery = _recognised(delivery, bands, version_1)
+    measured = [band for band in bands if version_1 or delivery.sensor or not holds_flags(band.name)] or bands
+    delivery = _recognised(delivery, measured, version_1)
     if delivery.sensor:
         # Landsat's signed reflectance, before Collection 2, has -9999 as its fill.
         signed = not version_1 and "_sr_band" in bands[0].file.raster.name
         fill = (0.0,) if delivery.sensor.zero_is_fill and not signed else ()
-        bands = [
-            replace(band, name=delivery.sensor.bands[code], code=code, nodata=band.nodata + fill)
-            for band, code in zip(bands, delivery.codes, strict=True)
-        ]
-        named = True
+        known = {
+            band: replace(band, name=delivery.sensor.bands[code], code=code, nodata=band.nodata + fill)
+            for band, code in zip(measured, delivery.codes, strict=True)
+        }
+        bands, named = [known.get(band, band) for band in bands], True
     else:
         found, named = _names(files)
         bands = [replace(band, name=name) for band, name in zip(bands, found, strict=True)]
