@@ -83,6 +83,9 @@ def map_scene(
     model, options = labellers.model, labellers.options
     paths, threads, inputs = layer_paths(output, options), options.threads, [scene.files, *inputs]
     about = {"sensor": scene.info.sensor, "date": scene.info.date, "method": map_method(model, options)}
+    if clouds := scene.describe_clouds(threads):
+        log.info("%s", clouds)
+        about["clouds"] = clouds
     with ExitStack() as stack:
         beside = [path.name for path in paths.values()]
         target = stack.enter_context(staged(output, overwrite, inputs, beside)) if beside else output
