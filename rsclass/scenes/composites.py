@@ -5,7 +5,7 @@ from dataclasses import replace
 from rsclass.scenes.products.product import Product
 from rsclass.scenes.products.sensors import SENSORS
 
-TAGS = {fact: f"RSCLASS_{fact.upper()}" for fact in ("sensor", "units", "bits", "date")}
+TAGS = {fact: f"RSCLASS_{fact.upper()}" for fact in ("sensor", "units", "bits", "offset_free", "date")}
 
 
 def with_tagged_facts(product: Product) -> Product:
@@ -19,4 +19,5 @@ def with_tagged_facts(product: Product) -> Product:
     codes = {name: code for code, name in reversed([*sensor.bands.items()])} if sensor else {}
     bands = tuple(replace(band, code=codes.get(band.name, band.code)) for band in product.bands)
     bits = int(facts["bits"]) if facts.get("bits", "").isdecimal() else None
-    return replace(product, bands=bands, sensor=sensor, units=facts.get("units"), bits=bits)
+    free = {"True": True, "False": False}.get(facts.get("offset_free", ""))
+    return replace(product, bands=bands, sensor=sensor, units=facts.get("units"), bits=bits, offset_free=free)

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from rsclass.base.jit import compiled
-from rsclass.base.wording import listing
+from rsclass.base.log import log
+from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
 from rsclass.scenes.bands import Band, sample_patches
 from rsclass.scenes.products.product import Product
@@ -75,6 +76,13 @@ def find_dates(products: Sequence[Product], all_dates: bool = False) -> tuple[Da
         raise InputError(
             f"The dates differ in their bands or units: {_describe(products[0])}, but "
             f"{_describe(products[number])}. Give products of one kind."
+        )
+    offset_free = {products[n].name: products[n].offset_free for n in (0, *stacks)}
+    if {True, False} <= set(offset_free.values()):
+        log.warning(
+            "Nothing says whether %s carries Sentinel-2's offset of 1,000, which the other dates lack. State it "
+            f"with {flag('sentinel2_offset')}, or their values may not agree.",
+            listing(name for name, free in offset_free.items() if free is False),
         )
     return dates_among(products, stacks)
 
