@@ -61,10 +61,11 @@ def list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
         files = {folder / parts[0] for parts in inner if len(parts) == 1}
     else:
         try:
-            entries = list(folder.iterdir())
+            entries = list(os.scandir(folder))
         except OSError as error:
             raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from None
-        folders, files = set(filter(os.path.isdir, entries)), set(filter(os.path.isfile, entries))
+        folders = {folder / entry.name for entry in entries if entry.is_dir()}
+        files = {folder / entry.name for entry in entries if entry.is_file()}
     return sorted(p for p in folders if p.name[0] != "."), sorted(p for p in files if p.name[0] != ".")
 
 

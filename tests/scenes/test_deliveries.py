@@ -231,3 +231,15 @@ def test_a_model_of_format_1_reads_products_as_it_was_trained(tmp_path):
     assert corner(scene.matched(trained)) == [20, 30, 40, 50]
     with pytest.raises(InputError, match="AWiFS, not LISS-III"):
         scene_of(folder).matched(scene_of(liss3(tmp_path / "other")).info)
+
+
+def test_the_cloud_masks_of_level_1c_and_of_a_planet_composite_are_found(tmp_path):
+    granule = tmp_path / "x.SAFE" / "GRANULE" / "L1C_T33TVM"
+    granule.mkdir(parents=True)
+    write(granule / "IMG_DATA" / "T33TVM_20230601T100031_B02.tif", layers(500))
+    write(granule / "QI_DATA" / "MSK_CLASSI_B00.tif", layers(1, 0, 0, dtype="uint8"))
+    write(tmp_path / "order" / "composite.tif", layers(1, 2, 3, 4))
+    write(tmp_path / "order" / "composite_udm2.tif", layers(0, 0, 0, 0, 0, 1, 90, 0, dtype="uint8"))
+    for folder in (tmp_path / "x.SAFE", tmp_path / "order"):
+        assert not whole(scene_of(folder))[1].any()
+        assert whole(scene_of(folder, keep_clouds=True))[1].all()

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -147,11 +147,20 @@ def _of_folder(folder: Path, version_1: bool) -> Delivery:
         return discover(packed[0], version_1)
     product = _product(rasters, where, False, version_1) or _of_tiles(rasters, where, whole=False)
     if product is None:
-        return _plain(band_files(rasters, folder))
+        return _with_quality(_plain(band_files(rasters, folder)))
     if product.sensor and product.sensor.mark and 0 < len(product.codes) < len(product.sensor.bands):
         missing = [name for code, name in product.sensor.bands.items() if code not in product.codes]
         log.warning("%s has no file for %s.", where, listing(missing))
     return product
+
+
+def _with_quality(delivery: Delivery) -> Delivery:
+    """A quality raster that is named after the scene, as composite_udm2.tif is after composite.tif."""
+    for path in _rasters(_files_near(delivery.sources[0])):
+        rest = path.stem.removeprefix(delivery.name)
+        if rest != path.stem and re.fullmatch(r"(?i)[_.-](QA_PIXEL|SCL|Fmask|udm2)", rest):
+            return replace(delivery, quality=path)
+    return delivery
 
 
 def _topmost_rasters(folder: Path, version_1: bool) -> list[Path]:
@@ -235,12 +244,12 @@ def _delivery(
 
 
 def _files_near(source: Any) -> list[Path]:
-    """The files beside a band. In a SAFE, also those of the other resolutions and those at the top."""
+    """The files beside a band. In a SAFE, also those of the neighbouring folders and those at the top."""
     if not _is_local(source):
         return []
     folder = Path(source).absolute().parent
     tops = [parent.parent for parent in folder.parents if parent.name == "GRANULE"]
-    others = list_folder(folder.parent)[0] if re.fullmatch(r"R\d0m", folder.name) else []
+    others = list_folder(folder.parent)[0] if re.fullmatch(r"R\d0m|IMG_DATA", folder.name) else []
     return [
         path
         for each in (folder, *others, *tops)

@@ -100,7 +100,7 @@ SENTINEL2 = Sensor(
     "safe",
     proof=r"B8A|T\d\d[A-Z]{3}_\d{8}T|\bS2[A-D]_",
     zero_is_fill=True,
-    quality=r"{scene}SCL(_\d\dm)?{part}",
+    quality=r"{scene}SCL(_\d\dm)?{part}|MSK_CLASSI_B00",
 )
 _TM = "B1=blue B2=green B3=red B4=nir B5=swir B6=thermal {}B7=swir2"
 TM = _landsat("Landsat TM", "LT0?[45]", _TM.format(""))
