@@ -80,8 +80,8 @@ def find_dates(products: Sequence[Product], all_dates: bool = False) -> tuple[Da
     offset_free = {products[n].name: products[n].offset_free for n in (0, *stacks)}
     if {True, False} <= set(offset_free.values()):
         log.warning(
-            "Nothing says whether %s carries Sentinel-2's offset of 1,000, which the other dates lack. State it "
-            f"with {flag('sentinel2_offset')}, or their values may not agree.",
+            "Nothing says whether %s carries Sentinel-2's offset of 1,000, which the other dates lack. "
+            f"State it with {flag('sentinel2_offset')}, or their values may not agree.",
             listing(name for name, free in offset_free.items() if free is False),
         )
     return dates_among(products, stacks)

@@ -132,3 +132,13 @@ def test_slovenias_cloudy_date_alone_is_named(data):
     first, *rest = sorted((data / "slovenia-sentinel2").glob("S2_*.tif"))
     notes = rsclass.inspect(first, first.with_name("LULC_raster.tif"), stack=rest).notes
     assert ["2015-07-31" in note for note in notes if "separates almost nothing" in note] == [True]
+
+
+def test_slovenia_with_its_cloudy_date_masked_gives_the_samples_of_its_clear_dates(data, tmp_path):
+    first, cloudy, *rest = sorted((data / "slovenia-sentinel2").glob("S2_*.tif"))
+    labels, grid = first.with_name("LULC_raster.tif"), scene_of(first).grid
+    cloud = write_raster(
+        tmp_path / "cloud_2015-07-31.tif", np.ones(grid.shape, "uint8"), transform=grid.transform
+    )
+    four = rsclass.extract_samples(first, labels, stack=[cloudy, *rest], date_mask=cloud)
+    assert np.array_equal(four.X, rsclass.extract_samples(first, labels, stack=rest).X)
