@@ -85,10 +85,8 @@ def assess_maps(
     """
     with gdal_settings():
         opened = [open_map(each) for each in maps]
-        grids, merged = (
-            [each.grid for each in opened],
-            training.legend if training else Legend(opened[0].synonyms),
-        )
+        grids = [each.grid for each in opened]
+        merged = training.legend if training else Legend(opened[0].synonyms)
         read = open_reference(reference, grids, opened[0].legend, options, merged)
         try:
             if read.is_sample and training and _is_training(read, opened[0], training):

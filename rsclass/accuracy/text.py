@@ -29,14 +29,18 @@ MEANINGS: dict[Kind, str] = {
     "probability-sample": "The points were drawn at random and each is weighted by the area that it stands "
     "for, so these figures estimate the accuracy of the whole map.",
 }
+FALSE_CHANGE = (
+    "Wherever either map is wrong, its error poses as change, and can be larger than the true change. "
+    "Only a probability sample, random points checked on both dates, can correct these areas."
+)
 LEFT_OUT = {
-    "outside": ("reference feature", "outside the map"),
+    "outside": ("reference {feature}", "outside the map"),
     "no_pixel": ("reference feature", "outside the map or too small for a pixel"),
     "contested": ("pixel", "claimed by two reference classes"),
     "nodata": ("reference {element}", "on nodata"),
     "training": ("reference {element}", "on the training labels"),
-    "blank": ("reference feature", "with no class"),
-    "not_held_out": ("training pixel", "that could not be held out"),
+    "blank": ("reference {feature}", "with no class"),
+    "not_held_out": ("training {element}", "that could not be held out"),
 }
 
 
@@ -147,8 +151,9 @@ def field_taken(result: Measurements) -> list[str]:
 
 def left_out(result: Measurements) -> list[str]:
     """A sentence on what was not compared, or none."""
+    feature = "point" if result.unit == "point" else "feature"
     parts = [
-        f"{counted(result.left_out[key], noun.format(element=element(result)))} {reason}"
+        f"{counted(result.left_out[key], noun.format(element=element(result), feature=feature))} {reason}"
         for key, (noun, reason) in LEFT_OUT.items()
         if result.left_out.get(key)
     ]
@@ -233,7 +238,9 @@ def remedy(result: Measurements) -> str:
     if costly := [f"{float(f'{n:.2g}'):,.0f} for '{name}'" for name, n in rest.items() if np.isfinite(n)]:
         sentences.append(f"Rarer classes would take more: about {listing(costly)}.")
     if unknown := [name for name, need in rest.items() if np.isinf(need)]:
-        sentences.append(f"For {listed(unknown)}, the sample met too few errors to tell how many would do.")
+        sentences.append(
+            f"For {listed(unknown)}, the sample met too few errors to tell how many points would do."
+        )
     return " ".join(sentences)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsclass.accuracy.text import amount, format_table
+from rsclass.accuracy.text import FALSE_CHANGE, amount, format_table
 from rsclass.base.log import log
 from rsclass.base.wording import MAPPED_AREA, flag, listed
 from rsclass.classification.finishing import finish, margin
@@ -26,7 +26,7 @@ from rsclass.maps.read import MapFile, open_map
 from rsclass.maps.transitions import FromTo, MapPair, Transitions, synonyms
 from rsclass.maps.write import map_writer
 from rsclass.report.change import FILES as REPORT_FILES
-from rsclass.report.change import WARNING, signed, write_change
+from rsclass.report.change import signed, write_change
 from rsclass.report.pictures import file_name
 
 FILES = ("map.tif", "legend.csv", *REPORT_FILES)
@@ -50,7 +50,7 @@ class Change:
             [
                 f"Change in {self.table.unit} ({MAPPED_AREA})",
                 *format_table([["class", *FromTo.BALANCE], *rows]),
-                f"\n{WARNING} Draw one on {self.map} with `rsclass sample`.",
+                f"\n{FALSE_CHANGE} Draw one on {self.map} with `rsclass sample`.",
                 f"\nWrote map.tif, report.html and more into {self.folder}",
             ]
         )
@@ -74,11 +74,18 @@ def change(job: ChangeJob) -> Change:
         cautions = _class_cautions(before, after)
         pair, dates = MapPair(before, after), _dates(job, before, after)
         groups = read_groups(job.groups, pair.legend)
-        transitions = Transitions.of(pair.legend, pair.areas(job.threads), groups)
+        plain = pair.areas(job.threads)
+        transitions = Transitions.of(pair.legend, plain, groups)
         legend = _recoloured(transitions.legend, job)
         tags = _tags(job, pair, dates) | {SYNONYMS_TAG: synonyms_tag(synonyms(pair.legend, groups))}
         areas = _write_map(folder / "map.tif", pair, replace(transitions, legend=legend), tags, job)
         table = FromTo.of(pair.legend, areas)
+        if job.mmu:
+            cautions.append(
+                f"Dissolving the patches of fewer than {job.mmu} pixels took the change from "
+                f"{amount(FromTo.of(pair.legend, plain).changed.sum())} to {amount(table.changed.sum())} "
+                f"{table.unit}. The areas of each date therefore differ from those of its own map."
+            )
         cautions += _ground_cautions(pair, table, dates, job)
         for caution in cautions:
             log.warning("%s", caution)
@@ -132,18 +139,13 @@ def _tags(job: ChangeJob, pair: MapPair, dates: tuple[str, str]) -> dict[str, st
     if not pair.is_aligned:
         sentences.append("The second was resampled to the grid of the first, by nearest neighbour.")
     if job.mmu:
-        sentences.append(
-            f"Patches of fewer than {job.mmu} pixels were dissolved into their surroundings, so the areas of "
-            "each date differ a little from those of its own map."
-        )
+        sentences.append(f"Patches of fewer than {job.mmu} pixels were dissolved into their surroundings.")
     for date, each in zip(dates, pair.maps, strict=True):
         if method := each.tags.get("method"):
             sentences.append(f"\nThe map of {date}: {method}")
     sensors = dict.fromkeys(each.tags["sensor"] for each in pair.maps if "sensor" in each.tags)
-    dated = all(
-        given or each.tags.get("date")
-        for given, each in zip((job.before_date, job.after_date), pair.maps, strict=True)
-    )
+    given = job.before_date, job.after_date
+    dated = all(date or "date" in each.tags for date, each in zip(given, pair.maps, strict=True))
     return {
         "method": " ".join(sentences),
         "sensor": job.sensor or ", ".join(sensors) or None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from rsclass.accuracy.matrix import ratio
 from rsclass.accuracy.options import PageOptions
-from rsclass.accuracy.text import amount, percent
+from rsclass.accuracy.text import FALSE_CHANGE, amount, percent
 from rsclass.base.wording import MAPPED_AREA
 from rsclass.io.csv import write_csv
 from rsclass.maps.areas import mapped_areas
@@ -22,10 +22,6 @@ from rsclass.report.sheet_text import sheet_text
 from rsclass.report.summary import series
 
 FILES = ("report.html", "from_to.csv", "gain_loss.csv")
-WARNING = (
-    "Wherever either map is wrong, its error poses as change, and can be larger than the true change. "
-    "Only a probability sample, random points checked on both dates, can correct these areas."
-)
 _NAMED = 3  # changes and classes, in the summary
 
 
@@ -60,9 +56,9 @@ def write_change(
         facts=page_facts([changes], options),
         options=options,
         summary=_summary(table, dates),
-        warning=WARNING,
+        warning=FALSE_CHANGE,
         cautions=cautions,
-        sources=[sheet_text(each, None, None) for each in pair.maps],
+        sources=[sheet_text(each, None, None).accuracy for each in pair.maps],
         dates=dates,
         table=table,
         signed=signed,

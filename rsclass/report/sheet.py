@@ -6,6 +6,7 @@ It is laid out in millimetres on an A4 page, or on one as wide. A larger page is
 import io
 import math
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from rsclass.base.log import log
 from rsclass.grid.grid import Grid, apply_transform
 from rsclass.grid.ground import pixel_size, scale_bar
 from rsclass.maps.legend_tags import color_table
-from rsclass.maps.read import MapFile
+from rsclass.maps.read import NO_CLASS, MapFile
 from rsclass.report.drawing import drawing
 from rsclass.report.facts import default_title, page_facts
 from rsclass.report.pictures import file_name
@@ -36,7 +37,7 @@ PAGES = {
     "tabloid": (279.4, 431.8),
 }
 _MM = 25.4  # in an inch
-_MARGIN, _PANEL, _FOOTER = 12, 78, 25
+_MARGIN, _PANEL, _FOOTER = 12, 78, 26
 _LETTER = 0.205  # mm that a letter is wide, for each point of its size
 _LONGEST = 4000  # pixels of the map's picture
 _INK, _SOFT = "#222222", "#59656f"
@@ -75,6 +76,9 @@ class _Page:
 def write_sheet(path: Path, map_file: MapFile, options: PrintOptions, threads: int | None = None) -> None:
     """Draw the map north-up, in the format that the extension of ``path`` names."""
     text, title = sheet_text(map_file, options.assessment, threads), options.title or default_title(map_file)
+    picture = map_file.picture(min(round(PAGES[options.page][0] / _MM * options.dpi), _LONGEST))
+    if (picture == NO_CLASS).any():
+        text = replace(text, rows=[*text.rows, ("white", "No data", "")])
     fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
     style = {"font.family": fonts, "text.color": _INK, "text.parse_math": False, "text.usetex": False}
     with drawing(style | {"pdf.fonttype": 42, "savefig.bbox": None}):
@@ -82,7 +86,7 @@ def write_sheet(path: Path, map_file: MapFile, options: PrintOptions, threads: i
         page = _Page(PAGES[options.page], landscape=frame.aspect >= 1.2)
         top = _draw_title(page, title)
         room, panel = _divide(page, top, len(text.rows), frame.aspect)
-        box = _draw_map(page, room, frame, map_file, options.dpi)
+        box = _draw_map(page, room, frame, map_file.grid, color_table(map_file.legend)[picture])
         _draw_scale(page, box, frame, map_file.grid)
         _draw_legend(page, panel, text)
         _draw_footer(page, map_file, options, text)
@@ -142,14 +146,13 @@ def _divide(page: _Page, top: float, classes: int, aspect: float) -> tuple[_Box,
     return above, _Box(_MARGIN, top + above.height + scale, width, height - above.height - scale)
 
 
-def _draw_map(page: _Page, room: _Box, frame: _Frame, map_file: MapFile, dpi: int) -> _Box:
+def _draw_map(page: _Page, room: _Box, frame: _Frame, grid: Grid, picture: np.ndarray) -> _Box:
     """Returns the part of ``room`` that the map takes."""
-    grid, width = map_file.grid, min(room.width, room.height * frame.aspect)
+    width = min(room.width, room.height * frame.aspect)
     box = _Box(room.left + (room.width - width) / 2, room.top, width, width / frame.aspect)
     axes = page.add_axes(box)
-    longest = min(round(max(box.width, box.height) * page.zoom / _MM * dpi), _LONGEST)
     placement = Affine2D(np.array(grid.transform).reshape(3, 3) if frame.metres else None) + axes.transData
-    picture, extent = color_table(map_file.legend)[map_file.picture(longest)], (0, grid.width, grid.height, 0)
+    extent = (0, grid.width, grid.height, 0)
     axes.imshow(picture, extent=extent, transform=placement, interpolation="nearest", aspect="auto")
     axes.set(xlim=frame.x, ylim=frame.y, xticks=[], yticks=[])
     axes.spines[:].set(color=_INK, linewidth=0.6)
@@ -241,6 +244,6 @@ def _draw_footer(page: _Page, map_file: MapFile, options: PrintOptions, said: Sh
     page.write(left, top + 9, "\n".join(_wrapped(said.meaning, width * 1.1, 6.5, 2)), 6.5, color=_SOFT)
     shares = np.array([np.clip(len(text), 16, 45) for text in cells.values()])
     for (label, text), share in zip(cells.items(), width * shares / shares.sum(), strict=True):
-        page.write(left, top + 16, label, 6.5, color=_SOFT)
-        page.write(left, top + 19, "\n".join(_wrapped(text, share - 3, 7.5, 4)), 7.5)
+        page.write(left, top + 17, label, 6.5, color=_SOFT)
+        page.write(left, top + 20, "\n".join(_wrapped(text, share - 3, 7.5, 4)), 7.5)
         left += share

@@ -10,7 +10,7 @@ import numpy as np
 
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.matrix import Interval
-from rsclass.accuracy.text import HEADINGS, MEANINGS, amount, percent, span
+from rsclass.accuracy.text import FALSE_CHANGE, HEADINGS, MEANINGS, amount, percent, span
 from rsclass.base.wording import MAPPED_AREA, counted, flag
 from rsclass.errors import InputError
 from rsclass.io.gdal import display_name
@@ -27,8 +27,8 @@ class SheetText:
 
     rows: Sequence[tuple[str | None, str, str]]
     areas_note: str
-    accuracy: str = "Not assessed."
-    meaning: str = ""
+    accuracy: str
+    meaning: str
 
 
 def sheet_text(map_file: MapFile, assessment: Any, threads: int | None) -> SheetText:
@@ -39,7 +39,7 @@ def sheet_text(map_file: MapFile, assessment: Any, threads: int | None) -> Sheet
     try:
         return _assessed(map_file, areas, Path(map_file.files[0]).with_name(RECORD))
     except (InputError, IndexError):  # there is none, or it is of another map
-        return _as_mapped(map_file, areas)
+        return _as_mapped(map_file, areas, "Not assessed.", FALSE_CHANGE if map_file.shows_change else "")
 
 
 def _assessed(map_file: MapFile, areas: MappedAreas, source: Any) -> SheetText:
@@ -70,10 +70,14 @@ def _read_record(path: Path) -> dict[str, Any]:
     return json.loads(local_input(path / RECORD if path.is_dir() else path).read_bytes())
 
 
-def _as_mapped(map_file: MapFile, areas: MappedAreas, *said: str) -> SheetText:
-    pairs = zip(map_file.legend, areas.sizes, strict=True)
+def _as_mapped(map_file: MapFile, areas: MappedAreas, accuracy: str, meaning: str) -> SheetText:
+    pairs = [
+        each
+        for each in zip(map_file.legend, areas.sizes, strict=True)
+        if each[1] or not map_file.shows_change
+    ]
     rows = [(entry.color, entry.name, f"{amount(size)} {areas.unit}") for entry, size in pairs]
-    return SheetText(rows, f"{MAPPED_AREA.capitalize()}.", *said)
+    return SheetText(rows, f"{MAPPED_AREA.capitalize()}.", accuracy, meaning)
 
 
 def _adjusted_rows(map_file: MapFile, record: dict[str, Any], unit: str) -> Sequence[tuple]:

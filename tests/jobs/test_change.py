@@ -4,6 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
+from affine import Affine
 from scipy import ndimage
 
 import rsclass
@@ -77,6 +78,18 @@ def test_a_reference_may_name_a_transition_or_its_group(change, tmp_path):
     assert rsclass.assess(result.map, reference).matrix.tolist() == [[2, 0, 0], [0, 3, 0], [0, 0, 0]]
 
 
+def test_maps_in_other_crss_or_in_none_are_compared(tmp_path):
+    plain = [
+        write_map(tmp_path / f"{k}.tif", each, NAMES, crs=None, transform=Affine.identity())
+        for k, each in enumerate((BEFORE, AFTER))
+    ]
+    table = rsclass.change(*plain, tmp_path / "plain").table
+    assert (table.unit, table.areas[0, 1]) == ("pixels", 600)
+    first, second = write_map(tmp_path / "a.tif", BEFORE, NAMES), write_map(tmp_path / "b.tif", AFTER, NAMES)
+    degrees = rsclass.mosaic([second], tmp_path / "degrees.tif", crs="EPSG:4326", resolution=2e-5).path
+    assert rsclass.change(first, degrees, tmp_path / "out").table.areas[0] == pytest.approx([24, 6, 0])
+
+
 def test_over_255_transitions_must_be_grouped(change, tmp_path):
     before, after = np.indices((17, 17))
     names = [[f"class {k}" for k in range(17)]] * 2
@@ -96,6 +109,10 @@ def test_specks_are_dropped_from_the_map_and_the_table_across_tiles(change):
     result = change(before, noisy, mmu=5)
     expected = [[np.sum((before == i) & (after == j)) / 100 for j in range(3)] for i in range(3)]
     assert result.table.areas == pytest.approx(np.array(expected))
+    assert (
+        "the areas of each date therefore differ"
+        in (result.folder / "report.html").read_text("utf-8").lower()
+    )
     assert ndimage.label(names_on(result.map) == "forest to pasture")[1] == 2
 
 
