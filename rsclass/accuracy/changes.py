@@ -56,17 +56,19 @@ class Changes:
         """Whether the figures differ by more than noise."""
         if not self.figures:
             return None
-        found = next(iter(self.figures.values()))
-        if not found.better + found.worse:
+        part, found = next(iter(self.figures.items()))
+        changed, where = found.better + found.worse, f" on the new {self.unit}s" if part == "new" else ""
+        if not changed:
             return f"No {self.unit} is mapped better or worse."
-        test = f"p {'< 0.001' if found.p_value < 0.001 else f'= {found.p_value:.2g}'}, paired by {self.unit}"
+        test = f"p-value {_p_value(found)}, paired by {self.unit}"
         if found.significant:
             direction = "better" if found.after > found.before else "worse"
-            return f"This run is {direction} by more than noise ({test})."
-        few = counted(found.better + found.worse, self.unit)
+            return f"This run is {direction}{where} by more than noise ({test})."
         # Five signs that all agree have a chance of 1 in 16.
-        reason = f" Only {few} changed, and it takes six to tell." if found.better + found.worse < 6 else ""
-        return f"The difference could be noise ({test}).{reason}"
+        reason = (
+            f" Only {counted(changed, self.unit)} changed, and it takes six to tell." if changed < 6 else ""
+        )
+        return f"The difference{where} could be noise ({test}).{reason}"
 
     def tables(self) -> list[tuple[str, list[list[str]]]]:
         """The moves and the figures: a caption, and rows of which the first is the heading."""
@@ -80,10 +82,11 @@ class Changes:
                 percent(f.after),
                 f"{f.better:,}",
                 f"{f.worse:,}",
+                _p_value(f),
             ]
             for part, f in self.figures.items()
         ]
-        heading = [f"{self.unit}s", "before", "now", "better", "worse"]
+        heading = [f"{self.unit}s", "before", "now", "better", "worse", "p"]
         tables = [(self.headline, [["move", self.area_unit], *moves])]
         return (
             [*tables, (_FIGURES[self.kind].format(unit=self.unit), [heading, *figures])]
@@ -104,3 +107,7 @@ class Changes:
     def _repr_html_(self) -> str:
         *others, last = self.tables()
         return "".join(html_table(*table) for table in others) + html_table(*last, self.remarks)
+
+
+def _p_value(figures: PairedFigures) -> str:
+    return "<0.001" if figures.p_value < 0.001 else f"{figures.p_value:.3f}"

@@ -11,7 +11,6 @@ import shapely
 
 from rsclass.errors import InputError
 from rsclass.labels.samples import Samples
-from rsclass.maps.read import NO_CLASS
 
 NAME = "held_out.npz"
 
@@ -26,14 +25,16 @@ class HeldOut:
         The names of the map's classes.
     places
         Each sample's scene, row and column, as (3, sample).
-    mapped
-        Positions in ``classes`` as (deal, sample), and ``NO_CLASS`` where a deal does not score a sample.
+    labelled, mapped
+        Positions in ``classes``: each sample's own, and the held-out models' as (deal, sample), with
+        ``NO_CLASS`` where a deal does not score a sample.
     trained, corrected
         The outlines of the labels and of the corrections, in the first scene's coordinates.
     """
 
     classes: list[str]
     places: np.ndarray
+    labelled: np.ndarray
     mapped: np.ndarray
     trained: np.ndarray
     corrected: np.ndarray
@@ -41,7 +42,19 @@ class HeldOut:
     @classmethod
     def of(cls, samples: Samples, classes: list[str], mapped: np.ndarray, corrected: np.ndarray) -> Self:
         places = np.array([samples.scene, samples.row, samples.col], np.int32)
-        return cls(classes, places, mapped, samples.outlines.geometry.to_numpy(), corrected)
+        own = np.array([classes.index(entry.map_class or entry.name) for entry in samples.legend], np.uint8)
+        return cls(
+            classes, places, own[samples.class_index], mapped, samples.outlines.geometry.to_numpy(), corrected
+        )
+
+    def find(self, scene: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """The sample at each of these pixels of a scene, or -1."""
+        own = np.flatnonzero(self.places[0] == scene)
+        pixels = zip(*self.places[1:, own].tolist(), strict=True)
+        samples = dict(zip(pixels, own.tolist(), strict=True))
+        return np.array(
+            [samples.get(each, -1) for each in zip(rows.tolist(), cols.tolist(), strict=True)], int
+        )
 
     def save(self, path: Path) -> None:
         trained, corrected = (
@@ -50,20 +63,27 @@ class HeldOut:
         )
         steps = np.diff(self.places, prepend=np.int32(0))  # neighbours' steps are quick to compress
         np.savez_compressed(
-            path, classes=self.classes, steps=steps, mapped=self.mapped, trained=trained, corrected=corrected
+            path,
+            classes=self.classes,
+            steps=steps,
+            labelled=self.labelled,
+            mapped=self.mapped,
+            trained=trained,
+            corrected=corrected,
         )
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                classes, places, mapped = arrays["classes"], arrays["steps"].cumsum(axis=1), arrays["mapped"]
+                classes, labelled, mapped = (arrays[name] for name in ("classes", "labelled", "mapped"))
+                places = arrays["steps"].cumsum(axis=1)
                 trained, corrected = (
                     shapely.get_parts(shapely.from_wkb(arrays[name].tobytes()))
                     for name in ("trained", "corrected")
                 )
-            if places.shape != (3, mapped.shape[1]) or mapped.dtype != np.uint8 or len(classes) > NO_CLASS:
+            if not (places.shape == (3, len(labelled)) == (3, mapped.shape[1]) and mapped.dtype == np.uint8):
                 raise ValueError
         except (OSError, EOFError, ValueError, LookupError, BadZipFile, zlib.error, shapely.GEOSException):
             raise InputError(f"{path} is damaged. Delete it, or repeat that run.") from None
-        return cls(classes.tolist(), places, mapped, trained, corrected)
+        return cls(classes.tolist(), places, labelled, mapped, trained, corrected)

@@ -31,10 +31,9 @@ class PairedFigures:
             return None
         gains = np.bincount(np.unique(unit, return_inverse=True)[1], weight * (after * 1.0 - before))
         gains[np.abs(gains) < 1e-12 * weight.sum()] = 0
-        figures = (float(np.average(right, weights=weight)) for right in (before, after))
-        return cls(
-            len(gains), *figures, int((gains > 0).sum()), int((gains < 0).sum()), sign_flip_test(gains)
-        )
+        first, second = (float(np.average(right, weights=weight)) for right in (before, after))
+        better, worse = int((gains > 0).sum()), int((gains < 0).sum())
+        return cls(len(gains), first, second, better, worse, sign_flip_test(gains))
 
     @property
     def significant(self) -> bool:

@@ -1,5 +1,6 @@
 """Scoring this run and an earlier one on the same pixels, none of which trained the model that is scored."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ import shapely
 
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.held_out_file import HeldOut
-from rsclass.accuracy.matrix import Tally
+from rsclass.accuracy.matrix import Tally, ratio
 from rsclass.accuracy.overlay import OUTSIDE, TrainingGround, pixel_units, values_at
 from rsclass.accuracy.paired import PairedFigures
 from rsclass.accuracy.probability import find_strata
@@ -28,6 +29,7 @@ from rsclass.legend import Legend, class_key
 from rsclass.maps.read import NO_CLASS, MapFile, look_up
 
 _EARLIER = "The earlier result"
+_RENAMED = 0.9  # of a class's samples
 _OTHER = NO_CLASS - 1  # stands for any class that the labels lack
 
 
@@ -48,6 +50,24 @@ class EarlierMaps:
         return Rasteriser(placed, all_touched=True)
 
 
+def renamed_classes(samples: Samples, now: HeldOut, earlier: EarlierMaps) -> dict[str, str]:
+    """The new name of each earlier class that has gone, if nearly all its samples now have one class."""
+    record, kept = earlier.held_out, set(map(class_key, now.classes))
+    gone = {k: Counter[int]() for k, name in enumerate(record.classes) if class_key(name) not in kept}
+    for scene, number in enumerate(earlier.matches if gone else ()):
+        if number is not None:
+            own, row, col = _samples_on(earlier.maps[number].grid, samples, scene)
+            found = record.find(number, row, col)
+            for k, fates in gone.items():
+                fates.update(now.labelled[own[(found >= 0) & (record.labelled[found] == k)]].tolist())
+    return {
+        record.classes[k]: now.classes[fate]
+        for k, fates in gone.items()
+        for fate, count in fates.items()
+        if count >= _RENAMED * max(fates.total(), np.count_nonzero(record.labelled == k) / 2)
+    }
+
+
 def on_polygons(samples: Samples, now: HeldOut, earlier: EarlierMaps, reach: int) -> dict[str, PairedFigures]:
     """The figures on this run's labels: on "all", and on those that are "shared" and "new" if there are both.
 
@@ -55,45 +75,42 @@ def on_polygons(samples: Samples, now: HeldOut, earlier: EarlierMaps, reach: int
     that lie more than ``reach`` pixels from its labels. What it cannot answer for is left out of both.
     """
     legend, merges = samples.legend.merged()
-    truth = np.array(merges)[samples.class_index]
-    after = _share_right(_translation(now.classes, legend, samples.legend)[now.mapped], truth)
-    before, new = np.full(len(samples), np.nan), _new_samples(samples, earlier, reach)
-    record = earlier.held_out
+    truth, record = np.array(merges)[samples.class_index], earlier.held_out
+
+    def share_right(names: Sequence[str], mapped: np.ndarray, rows: Any) -> np.ndarray:
+        """Of the deals that score each sample, the share that get it right; NaN if none does."""
+        mapped = _translation(names, legend)[np.atleast_2d(mapped)]
+        return ratio((mapped == truth[rows]).sum(axis=0), (mapped != NO_CLASS).sum(axis=0))
+
+    before, after = np.full(len(samples), np.nan), share_right(now.classes, now.mapped, slice(None))
+    new = _new_samples(samples, earlier, reach)
     for scene, number in enumerate(earlier.matches):
-        if number is None:
-            continue
-        file, own = earlier.maps[number], np.flatnonzero(samples.scene == scene)
-        row, col = move_positions(
-            samples.row[own] + 0.5, samples.col[own] + 0.5, samples.scenes[scene].grid, file.grid
-        )
-        inside = file.grid.holds(row, col)
-        own, row, col = own[inside], row[inside].astype(np.int64), col[inside].astype(np.int64)
-        theirs = np.flatnonzero(record.places[0] == number)
-        kept = record.places[1, theirs] * file.grid.width + record.places[2, theirs]
-        if len(kept):
-            pixels, order = row * file.grid.width + col, np.argsort(kept)
-            found = order[np.searchsorted(kept, pixels, sorter=order).clip(max=len(kept) - 1)]
-            same = kept[found] == pixels
-            mapped = _translation(record.classes, legend, samples.legend)[
-                record.mapped[:, theirs[found[same]]]
-            ]
-            before[own[same]] = _share_right(mapped, truth[own[same]])
-        own, row, col = own[new[own]], row[new[own]], col[new[own]]
-        mapped = _uncorrected_at(earlier, file, row, col)
-        before[own] = _share_right(
-            _translation(file.legend.names, legend, samples.legend)[mapped][None], truth[own]
-        )
+        if number is not None:
+            file = earlier.maps[number]
+            own, row, col = _samples_on(file.grid, samples, scene)
+            found = record.find(number, row, col)
+            known = own[found >= 0]
+            before[known] = share_right(record.classes, record.mapped[:, found[found >= 0]], known)
+            mapped, fresh = _uncorrected_at(earlier, file, row[new[own]], col[new[own]]), own[new[own]]
+            before[fresh] = share_right(file.legend.names, mapped, fresh)
     both = np.isfinite(before + after)
-    parts = {"all": both}
-    if (both & new).any():
-        parts = (
-            {"all": both, "shared": both & ~new, "new": both & new} if (both & ~new).any() else {"new": both}
-        )
-    found_figures = {
+    shared, new = both & ~new, both & new
+    parts = {"all": both, "shared": shared} if shared.any() and new.any() else {"all": shared}
+    figures = {
         name: PairedFigures.of(samples.group[rows], samples.weight[rows], before[rows], after[rows])
-        for name, rows in parts.items()
+        for name, rows in (parts | {"new": new}).items()
     }
-    return {name: figures for name, figures in found_figures.items() if figures}
+    return {name: each for name, each in figures.items() if each}
+
+
+def _samples_on(grid: Grid, samples: Samples, scene: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Those samples of a scene that lie on ``grid``, and their rows and columns there."""
+    own = np.flatnonzero(samples.scene == scene)
+    row, col = move_positions(
+        samples.row[own] + 0.5, samples.col[own] + 0.5, samples.scenes[scene].grid, grid
+    )
+    inside = grid.holds(row, col)
+    return own[inside], row[inside].astype(np.int64), col[inside].astype(np.int64)
 
 
 def _uncorrected_at(earlier: EarlierMaps, file: MapFile, row: np.ndarray, col: np.ndarray) -> np.ndarray:
@@ -115,21 +132,12 @@ def _new_samples(samples: Samples, earlier: EarlierMaps, reach: int) -> np.ndarr
     return ~np.isin(samples.group, samples.group[np.isin(samples.polygon, near)])
 
 
-def _translation(names: Sequence[str], legend: Legend, trained: Legend) -> np.ndarray:
-    """From 256 positions among ``names`` to those in ``legend``, also of classes that are merged now."""
+def _translation(names: Sequence[str], legend: Legend) -> np.ndarray:
+    """From 256 positions among ``names`` to those in ``legend``."""
     positions = {class_key(name): position for position, name in enumerate(legend.names)}
-    positions = {
-        class_key(c.name): positions[class_key(c.map_class)] for c in trained if c.map_class
-    } | positions
     table = np.full(256, NO_CLASS, np.uint8)
     table[: len(names)] = [positions.get(class_key(name), _OTHER) for name in names]
     return table
-
-
-def _share_right(mapped: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Of the deals that score each sample, the share that get it right; NaN if none does."""
-    deals = (mapped != NO_CLASS).sum(axis=0)
-    return (mapped == truth).sum(axis=0) / np.where(deals, deals, np.nan)
 
 
 def on_reference(
@@ -148,7 +156,7 @@ def on_reference(
             continue
         file = maps[scene]
         ground = TrainingGround(samples, scene, file.grid, label_sources[scene])
-        both = _BothMaps(earlier, number, file, reference, samples.legend, ground)
+        both = _BothMaps(earlier, number, file, reference, ground)
         if reference.unit == "point":
             truth, pairs = classes[reference.owners], values_at(both.read, file.tiling(), *placed)
             tallies.append(_tally(np.arange(len(truth)), pairs, truth))
@@ -176,14 +184,13 @@ class _BothMaps:
         number: int,
         now: MapFile,
         reference: Reference,
-        trained: Legend,
         ground: TrainingGround,
     ) -> None:
         self._before, self._now, self._ground = earlier.maps[number], now, ground
         self._alignment = Alignment.between(now.grid, self._before.grid, self._before.name)
         self._trained = earlier.covered(earlier.held_out.trained, now.grid)
         legend = reference.joined.labels.legend
-        self._tables = [_translation(each.legend.names, legend, trained) for each in (self._before, now)]
+        self._tables = [_translation(each.legend.names, legend) for each in (self._before, now)]
 
     def read(self, tile: Tile) -> np.ndarray:
         before = look_up(self._tables[0], self._alignment.classes(self._before.read, tile, NO_CLASS))

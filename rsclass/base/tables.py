@@ -24,12 +24,10 @@ def html_table(caption: str, rows: Sequence[Sequence[object]], notes: Iterable[s
     body = "".join(line(row, "td") for row in rows[1:])
     heading = "".join(line(row, "th") for row in rows[:1])
     table = f'<table style="margin-left:0"><thead>{heading}</thead><tbody>{body}</tbody></table>'
+    title = f"<p><b>{escape(caption)}</b></p>" if caption else ""
     after = "".join(f"<p>{escape(note)}</p>" for note in notes)
     # Without these classes, Jupyter would typeset what lies between two dollar signs.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(caption)}</b></p>'
-        f"{table if body else ''}{after}</div>"
-    )
+    return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table if body else ""}{after}</div>'
 
 
 def _cell(value: object) -> str:

@@ -75,6 +75,7 @@ class MapFile:
         self.name, self._threads = display_name(source), threads
         self._raster = Raster(source)
         self._fill: list[int] = []
+        self._picture: dict[tuple, np.ndarray] = {}
         with self._raster.borrowed() as dataset:
             if dataset.count != 1:
                 raise InputError(
@@ -133,7 +134,10 @@ class MapFile:
             values, missing = self._values(window=tile.ranges)
             return self._positions(values[shown], missing[shown])
 
-        return thinned(read, self.tiling(), longest)
+        # Both pages of a run show it, and a large map takes seconds to read.
+        if (key := (longest, self.stored, self.legend)) not in self._picture:
+            self._picture = {key: thinned(read, self.tiling(), longest)}
+        return self._picture[key]
 
     def rename(self, stored: Legend) -> None:
         """Describe the file's codes anew. Classes that share a name or a ``map_class`` are read as one."""

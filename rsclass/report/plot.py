@@ -22,7 +22,7 @@ def plot_map(path: Path, ax: Axes | None = None) -> Axes:
     with gdal_settings(), open_map(path) as file:
         grid, legend, index = file.grid, file.legend, file.picture(LONGEST)
     ax = ax or pyplot.subplots(figsize=(9, 6.5), layout="compressed")[1]
-    placement = Affine2D(np.reshape(grid.transform, (3, 3))) + ax.transData
+    placement = Affine2D(np.array(grid.transform).reshape(3, 3)) + ax.transData
     extent = (0, grid.width, grid.height, 0)
     ax.imshow(color_table(legend)[index], extent=extent, transform=placement, interpolation="nearest")
     x, y = apply_transform(grid.transform, *np.meshgrid([0, grid.width], [0, grid.height]))

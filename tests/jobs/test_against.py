@@ -95,6 +95,12 @@ def test_neither_training_ground_nor_a_correction_scores_for_the_earlier_map(hom
     assert "4 polygons" in str(result.changes)
 
 
+def test_a_new_name_is_no_change_and_no_gain(home, tmp_path):
+    changes = run(home, striped_labels().replace({"class": {"water": "wet"}}), tmp_path).changes
+    assert (changes.moves, changes.verdict) == ((), "No polygon is mapped better or worse.")
+    assert "'water' is taken as 'wet'" in str(changes)
+
+
 def test_a_class_that_goes_leaves_its_code_free(home, tmp_path):
     labels = gpd.read_file(home / "more.gpkg").query("`class` != 'forest'")
     assert run(home, labels, tmp_path).model.legend.codes == [1, 3, 4]

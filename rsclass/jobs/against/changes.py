@@ -14,7 +14,7 @@ from rsclass.accuracy.held_out_file import HeldOut
 from rsclass.accuracy.options import AssessOptions
 from rsclass.accuracy.paired import PairedFigures
 from rsclass.accuracy.reference import open_reference
-from rsclass.accuracy.same_ground import EarlierMaps, on_polygons, on_reference
+from rsclass.accuracy.same_ground import EarlierMaps, on_polygons, on_reference, renamed_classes
 from rsclass.base.log import recorded_warnings
 from rsclass.base.wording import counted
 from rsclass.io.csv import write_csv
@@ -29,7 +29,7 @@ from rsclass.maps.read import NO_CLASS, MapFile
 from rsclass.maps.transitions import MapPair, Transitions
 from rsclass.maps.write import map_writer
 
-FILES = ("changes.tif", "changes_scene[0-9]*.tif", "changes.csv", "changes.json")
+FILES: tuple[str, ...] = ("changes.tif", "changes_scene[0-9]*.tif", "changes.csv", "changes.json")
 _UNCHANGED = LandClass(1, "Unchanged", "#f4f4f4")
 
 
@@ -44,8 +44,11 @@ def write_changes(
     reference_options: AssessOptions | None,
 ) -> Changes:
     """Write ``FILES`` straight into ``folder``, which the caller stages."""
-    earlier, moves, compared = earlier.name_numbers(maps[0].legend), Counter[tuple[str, str]](), 0.0
-    matches, figures, unit = earlier.matches(samples), dict[str, PairedFigures](), "ha"
+    matches, figures, renames = earlier.matches(samples), dict[str, PairedFigures](), {}
+    if earlier.held_out:
+        renames = renamed_classes(samples, held_out, EarlierMaps(earlier.maps, earlier.held_out, matches))
+        earlier = earlier.renamed(renames)
+    moves, compared, unit = Counter[tuple[str, str]](), 0.0, "ha"
     with untracked():  # the earlier maps may be those that this run replaces
         for scene, number in enumerate(matches):
             if number is not None:
@@ -72,7 +75,13 @@ def write_changes(
         kind=assessment.kind,
         unit=assessment.unit,
         figures=figures,
-        notes=tuple(_notes(earlier, figures, samples, assessment)),
+        notes=(
+            *(
+                f"The earlier class '{old}' is taken as '{new}', as its labels now are."
+                for old, new in renames.items()
+            ),
+            *_notes(earlier, figures, samples, assessment),
+        ),
     )
     write_csv(
         folder / "changes.csv", [("from", "to", unit), *((a, b, round(n, 4)) for a, b, n in changes.moves)]

@@ -24,7 +24,7 @@ from rsclass.labels.classes import read_legend
 from rsclass.labels.earlier_legend import kept_legend
 from rsclass.labels.extract import extract_scenes, survey_scenes
 from rsclass.labels.samples import Samples
-from rsclass.legend import LandClass, Legend
+from rsclass.legend import Legend
 from rsclass.maps.read import MapFile, open_map
 from rsclass.training.model import Model, load_model
 
@@ -78,13 +78,10 @@ class Earlier:
         with recorded_warnings(quiet=True):
             return job, extract_scenes(job.entries(), job.labels, job)
 
-    def name_numbers(self, legend: Legend) -> "Earlier":
-        """Classes that were only numbers get the names that ``legend`` has given them since."""
-        names = {str(c.code): c.name for c in legend if c.name not in self.maps[0].legend.names}
+    def renamed(self, names: dict[str, str]) -> "Earlier":
+        """This result with new ``names`` for some classes. Its open maps take them too."""
         for file in self.maps:
-            file.legend = Legend(
-                tuple(LandClass(c.code, names.get(c.name, c.name), c.color) for c in file.legend)
-            )
+            file.rename(Legend(tuple(replace(c, name=names.get(c.name, c.name)) for c in file.stored)))
         record = self.held_out
         return replace(
             self, held_out=record and replace(record, classes=[names.get(n, n) for n in record.classes])
@@ -125,7 +122,8 @@ def _from_settings(folder: Path, model: Model | None) -> HeldOut | None:
         job = parse_with_config(RunJob, folder / "run.toml", {})
         samples = survey_scenes(job.entries(), job.labels, job)
         if model and samples.counts == model.provenance.counts and job.corrections is None:
-            return HeldOut.of(samples, [], np.empty((0, len(samples)), np.uint8), np.empty(0, object))
+            no_deals = np.empty((0, len(samples)), np.uint8)
+            return HeldOut.of(samples, samples.legend.merged()[0].names, no_deals, np.empty(0, object))
     return None
 
 
