@@ -17,6 +17,7 @@ from rsclass.io.archives import archive_of
 from rsclass.io.earlier_results import digest
 from rsclass.io.gdal import display_name, is_dataset, is_remote, open_raster
 from rsclass.io.input_files import parts
+from rsclass.scenes.arrays import is_array
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.scene import Scene
 from rsclass.training.model import Model
@@ -45,7 +46,7 @@ def scene_fingerprint(job: str, scene: Scene, source: Any, options: SceneOptions
     roles = {"scene": source, **{name: getattr(options, name) for name in _SOURCES}}
     listed = {role: item if isinstance(item, list | tuple) else [item] for role, item in roles.items()}
     given = [item for items in listed.values() for item in items]
-    if any(map(is_dataset, given)):
+    if any(is_dataset(item) or is_array(item) for item in given):
         return None
     # A scene lists its URLs without the credentials that it takes to ask about them.
     urls = [item for item in given if is_remote(item)]

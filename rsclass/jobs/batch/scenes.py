@@ -10,6 +10,7 @@ from typing import Any
 from rsclass.base.source_names import expand_pattern
 from rsclass.errors import InputError
 from rsclass.io.gdal import Raster, display_name, is_dataset, is_remote
+from rsclass.scenes.arrays import is_array
 from rsclass.scenes.band_names import shared_start
 
 # The parameters of a URL that grant access, as opposed to those that choose a file.
@@ -37,6 +38,8 @@ def entries_of(scenes: tuple[Any, ...]) -> list[BatchScene]:
     for scene in (found for item in scenes for found in expand_pattern(item)):
         if isinstance(scene, dict):
             raise InputError("For a batch, each of 'scenes' is a path or a list of band files, not a table.")
+        if any(map(is_array, scene if isinstance(scene, list | tuple) else [scene])):
+            raise InputError("A batch names each map after its scene's file. Give each array to `classify`.")
         source = absolute_source(scene)
         entry = BatchScene(display_name(scene), source, _map_name(source))
         first = entries.setdefault(entry.map_name, entry)
