@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 UNKNOWN = -1  # the kind of ground that is unlike any sample, and of all ground while there is no model
 RARE_TURN, NOVEL_TURN = 3, 8  # every so many sites, one is of a rare class, and one of novel ground
-LIKELIEST = 5  # squares of a rare class that compete for its turn
+LIKELIEST = 10  # squares of a rare class that compete for its turn
 FURTHEST = 20  # squares of novel ground that do
 # The weight of the place beside that of the bands: to cover the scene, and to find more of a rare class.
 PLACE, RARE_PLACE = 0.3, 1.0

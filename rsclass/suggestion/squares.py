@@ -17,6 +17,7 @@ from rsclass.scenes.probes import read_features
 from rsclass.scenes.scene import Scene
 
 SQUARES = 16_000  # at most; ground that covers a thousandth of the scene then has some
+VALUES = 2**20  # at most, of squares times features
 WINDOW_PIXELS = 2**14
 WINDOWS = 192  # the reading stops once it has seen this many windows' worth of valid pixels,
 MOST_WINDOWS = 4096  # or after this many windows, in a scene that is nearly all nodata
@@ -72,22 +73,24 @@ def random_squares(
         return number, tile, features.reshape(*tile.shape, -1), np.argwhere(whole)
 
     # Each square draws a key, and those with the lowest keys stay.
-    rng, parts, keys, limit, seen = np.random.default_rng([seed, 1]), [], np.empty(0), 1.0, 0
+    most = min(SQUARES, VALUES // len(feature_set.names))
+    rng, parts, keys, seen = np.random.default_rng([seed, 1]), list[Squares](), np.empty(0), 0
     with closing(thread_map(read, order, threads)) as windows:
         for number, tile, image, places in track(windows, "Looking over the scene", len(order)):
-            drawn = rng.random(len(places))
-            keys = np.concatenate([keys, drawn[drawn < limit]])
-            places, seen = places[drawn < limit], seen + len(places)
+            if parts and not len(places):
+                continue
+            drawn = np.concatenate([keys, rng.random(len(places))])
+            stay = drawn < (np.partition(drawn, most)[most] if len(drawn) > most else 1)
+            parts = [part[stay[: len(keys)]] for part in parts]
+            seen, places, keys = seen + len(places), places[stay[len(keys) :]], drawn[stay]
             corner = places + np.array([tile.row, tile.col])
-            ground = move_positions(*(corner + side / 2).T, scenes[number].grid, scenes[0].grid)
-            place = np.full(len(places), number), corner, np.nan_to_num(np.column_stack(ground))
-            parts.append(Squares(*place, *_describe(image, places, side)))
-            if len(keys) > 2 * SQUARES:
-                limit = np.partition(keys, SQUARES)[SQUARES]
-                parts, keys = [Squares.joined(parts)[keys < limit]], keys[keys < limit]
+            y, x = (corner + side / 2).T
+            y, x = move_positions(y, x, scenes[number].grid, scenes[0].grid)
+            place = np.full(len(places), number), corner, np.nan_to_num(np.column_stack([y, x]))
+            parts = [Squares.joined([*parts, Squares(*place, *_describe(image, places, side))])]
             if seen >= WINDOWS * WINDOW_PIXELS:
                 break
-    return Squares.joined(parts)[np.argsort(keys)[:SQUARES]]
+    return parts[0]
 
 
 def _tiling(scene: Scene, side: int) -> Tiling:
