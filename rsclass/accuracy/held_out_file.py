@@ -30,6 +30,8 @@ class HeldOut:
         ``NO_CLASS`` where a deal does not score a sample.
     trained, corrected
         The outlines of the labels and of the corrections, in the first scene's coordinates.
+    trained_classes
+        The name of each label's class.
     """
 
     classes: list[str]
@@ -38,14 +40,14 @@ class HeldOut:
     mapped: np.ndarray
     trained: np.ndarray
     corrected: np.ndarray
+    trained_classes: list[str]
 
     @classmethod
     def of(cls, samples: Samples, classes: list[str], mapped: np.ndarray, corrected: np.ndarray) -> Self:
         places = np.array([samples.scene, samples.row, samples.col], np.int32)
         own = np.array([classes.index(entry.map_class or entry.name) for entry in samples.legend], np.uint8)
-        return cls(
-            classes, places, own[samples.class_index], mapped, samples.outlines.geometry.to_numpy(), corrected
-        )
+        trained, names = samples.outlines.geometry.to_numpy(), samples.outlines["class"].tolist()
+        return cls(classes, places, own[samples.class_index], mapped, trained, corrected, names)
 
     def find(self, scene: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The sample at each of these pixels of a scene, or -1."""
@@ -70,6 +72,7 @@ class HeldOut:
             mapped=self.mapped,
             trained=trained,
             corrected=corrected,
+            trained_classes=self.trained_classes,
         )
 
     @classmethod
@@ -82,8 +85,9 @@ class HeldOut:
                     shapely.get_parts(shapely.from_wkb(arrays[name].tobytes()))
                     for name in ("trained", "corrected")
                 )
+                names = arrays["trained_classes"].reshape(len(trained)).tolist()
             if not (places.shape == (3, len(labelled)) == (3, mapped.shape[1]) and mapped.dtype == np.uint8):
                 raise ValueError
         except (OSError, EOFError, ValueError, LookupError, BadZipFile, zlib.error, shapely.GEOSException):
             raise InputError(f"{path} is damaged. Delete it, or repeat that run.") from None
-        return cls(classes.tolist(), places, labelled, mapped, trained, corrected)
+        return cls(classes.tolist(), places, labelled, mapped, trained, corrected, names)

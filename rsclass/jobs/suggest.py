@@ -9,11 +9,15 @@ from pathlib import Path
 import geopandas as gpd
 from rasterio.crs import CRS
 
-from rsclass.base.wording import counted, flag
+from rsclass.accuracy import held_out_file
+from rsclass.accuracy.held_out_file import HeldOut
+from rsclass.base.log import log
+from rsclass.base.wording import counted, flag, listed
 from rsclass.errors import InputError, OutputError
 from rsclass.grid.placement import frame_crs
 from rsclass.grid.shapes import project_vertices
 from rsclass.io.gdal import gdal_settings
+from rsclass.io.inputs import note_input
 from rsclass.io.staging import check_output, staged
 from rsclass.io.vector_writer import write_features
 from rsclass.jobs.config import parse_with_config
@@ -21,6 +25,7 @@ from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import SuggestJob
 from rsclass.labels.extract import open_scenes, survey_scenes
 from rsclass.labels.options import scene_labels
+from rsclass.labels.samples import Samples
 from rsclass.labels.sites import CLASS, NOVEL, RANK, RARE, REASON, TYPICAL
 from rsclass.suggestion.sites import suggest_sites
 from rsclass.training.model import Model, load_model
@@ -35,16 +40,18 @@ class Suggestions:
 
     path: Path
     sites: gpd.GeoDataFrame
+    classes: tuple[str, ...]  # those that the labels have so far
 
     def __str__(self) -> str:
         kinds = Counter(
             text for why in self.sites[REASON] for start, text in _KINDS.items() if why.startswith(start)
         )
+        known = f" So far there are {listed(self.classes, 30)}; a new one is fine." if self.classes else ""
         return (
             f"{counted(len(self.sites), 'site')} in {self.path}: "
             f"{', '.join(f'{count} {text}' for text, count in kinds.most_common())}.\n"
-            f"Type each one's class into the field '{CLASS}', from the top. Skip a square that is mixed "
-            f"or unclear.\nThen give the file to `rsclass run` as {flag('labels')}, beside any others."
+            f"From the top, type each one's class into the field '{CLASS}'.{known}\n"
+            f"Skip a square that is mixed or unclear. Then add the file to `rsclass run` as {flag('labels')}."
         )
 
     __repr__ = __str__
@@ -65,12 +72,11 @@ def suggest(job: SuggestJob) -> Suggestions:
     """
     if Path(job.output).suffix.lower() not in _FORMATS:
         raise OutputError(f"Sites cannot be written to {job.output}. Use one of {', '.join(_FORMATS)}.")
-    job, model = _with_result(job)
+    job, model, record = _with_result(job)
     check_output(job.output, job.overwrite)
-    entries = job.entries()
     with gdal_settings(), ExitStack() as stack:
-        samples = survey_scenes(entries, job.labels, job) if any(scene_labels(entries, job.labels)) else None
-        scenes = open_scenes(entries, job) if samples is None else samples.scenes
+        samples = _samples(job, record)
+        scenes = open_scenes(job.entries(), job) if samples is None else samples.scenes
         for scene in scenes:
             stack.enter_context(scene)
         if model and scenes[0].info.bands != model.scene.bands:
@@ -83,23 +89,43 @@ def suggest(job: SuggestJob) -> Suggestions:
         raise InputError(f"No even, unlabelled square is left to suggest. Try a lower {flag('side')}.")
     with staged(job.output, job.overwrite) as temporary:
         _write_sites(temporary, sites)
-    return Suggestions(Path(job.output), sites)
+    return Suggestions(Path(job.output), sites, tuple(samples.legend.names if samples else ()))
 
 
-def _with_result(job: SuggestJob) -> tuple[SuggestJob, Model | None]:
-    """If the job names a run or its map in place of a scene: the job with its inputs, and its model."""
+def _with_result(job: SuggestJob) -> tuple[SuggestJob, Model | None, Path | None]:
+    """If the job names a run in place of a scene: the job with its inputs, its model and its record."""
     source = job.scene[0] if len(job.scene) == 1 else None
     path = getattr(source, "folder", source)
     if not isinstance(path, str | os.PathLike):
-        return job, None
+        return job, None, None
     folder = Path(path).parent if Path(path).name in ("map.tif", "run.toml") else Path(path)
     if not os.path.isfile(folder / "run.toml"):
-        return job, None
+        return job, None, None
     model = getattr(source, "model", None)
     if model is None and (folder / "model.npz").exists():  # a run with someone else's classifier has none
         model = load_model(folder / "model.npz")
     given = {name: value for name, value in job.part(SuggestJob).items() if name != "scene"}
-    return parse_with_config(SuggestJob, folder / "run.toml", given), model
+    record = None if job.labels else folder / held_out_file.NAME
+    return parse_with_config(SuggestJob, folder / "run.toml", given), model, record
+
+
+def _samples(job: SuggestJob, record: Path | None) -> Samples | None:
+    """Those of the labels as they are now. If they were never a file, or have moved, ``record`` has them."""
+    entries = job.entries()
+    if not any(labels := scene_labels(entries, job.labels)):
+        return None
+    note_input(labels)
+    try:
+        return survey_scenes(entries, job.labels, job)
+    except InputError as error:
+        if not (record and record.exists()):
+            raise
+        log.info("The labels are taken from %s. %s", record.name, error)
+    kept, crs = HeldOut.load(record), open_scenes(entries, job)[0].grid.crs
+    outlines = gpd.GeoDataFrame({CLASS: kept.trained_classes}, geometry=kept.trained, crs=crs)
+    unset = {"labels": (), "field": None, "layer": None, "labels_crs": None}
+    entries = [entry.model_copy(update=unset) for entry in entries]
+    return survey_scenes(entries, [outlines], job.model_copy(update=unset))
 
 
 def _write_sites(path: Path, sites: gpd.GeoDataFrame) -> None:

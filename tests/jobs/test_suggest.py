@@ -97,3 +97,13 @@ def test_a_workbench_suggests_before_any_label_and_as_the_command_does(striped, 
         assert not bench.suggest(count=6).intersects(first.geometry[0]).any()
         bench.train(striped.labels)
         assert bench.suggest(count=6).equals(rsclass.suggest(result, tmp_path / "a.gpkg", count=6).sites)
+
+
+def test_a_result_of_labels_that_were_never_a_file_gives_the_same_sites(striped, result, tmp_path):
+    labels = striped_labels().rename(columns={"class": "cover"})
+    first = rsclass.run(striped.scene, labels, tmp_path / "first", field="cover", **QUICK)
+    found = [
+        rsclass.suggest(each.folder, tmp_path / "a.gpkg", count=6, overwrite=True) for each in (first, result)
+    ]
+    assert found[0].sites.equals(found[1].sites)
+    assert "'crop', 'forest', 'water'" in str(found[0])
