@@ -11,6 +11,7 @@ from rsclass.accuracy import text as wording
 from rsclass.accuracy.estimates import Estimates
 from rsclass.accuracy.matrix import Figures, Interval, Intervals
 from rsclass.accuracy.measurements import Measurements
+from rsclass.accuracy.summary import summary
 from rsclass.base.wording import MAPPED_AREA
 
 
@@ -30,7 +31,7 @@ class Assessment(Measurements):
         return _record(self)
 
     def __str__(self) -> str:
-        return wording.summary(self)
+        return summary(self)
 
     __repr__ = __str__
 

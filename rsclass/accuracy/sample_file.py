@@ -81,7 +81,7 @@ def _appended(earlier: gpd.GeoDataFrame, columns: dict[str, Any]) -> dict[str, A
     new = pd.DataFrame(columns | {"point": columns["point"] + max(int(last), len(old))})
     both = pd.concat([old.drop(columns=["fid", "lon", "lat"], errors="ignore"), new], ignore_index=True)
     return {
-        name: values.to_numpy() if values.notna().all() else values.to_numpy(object, na_value=None)
+        name: values.to_numpy() if values.notna().all() else np.where(values.isna(), None, values.astype(str))
         for name, values in both.convert_dtypes().items()
     }
 

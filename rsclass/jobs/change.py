@@ -80,15 +80,15 @@ def change(job: ChangeJob) -> Change:
         tags = _tags(job, pair, dates) | {SYNONYMS_TAG: synonyms_tag(synonyms(pair.legend, groups))}
         areas = _write_map(folder / "map.tif", pair, replace(transitions, legend=legend), tags, job)
         table = FromTo.of(pair.legend, areas)
+        cautions += _ground_cautions(pair, table, dates, job)
+        for caution in cautions:
+            log.warning("%s", caution)
         if job.mmu:
             cautions.append(
                 f"Dissolving the patches of fewer than {job.mmu} pixels took the change from "
                 f"{amount(FromTo.of(pair.legend, plain).changed.sum())} to {amount(table.changed.sum())} "
                 f"{table.unit}. The areas of each date therefore differ from those of its own map."
             )
-        cautions += _ground_cautions(pair, table, dates, job)
-        for caution in cautions:
-            log.warning("%s", caution)
         write_legend(folder / "legend.csv", legend)
         with open_map(folder / "map.tif") as written:
             write_change(folder, pair, table, written, dates, cautions, job)

@@ -89,7 +89,7 @@ def _summary(table: FromTo, dates: tuple[str, str]) -> list[str]:
         if net[k]
     ]
     return [
-        f"{opening} The maps differ on {size(moved.sum())}, or {percent(moved.sum() / total)} of it.",
+        f"{opening} Change is mapped on {size(moved.sum())}, or {percent(moved.sum() / total)} of it.",
         f"The largest {'changes are' if len(changes) > 1 else 'change is'} {series(changes)}."
         + (f" On balance, {series(balances)}." if balances else ""),
     ]

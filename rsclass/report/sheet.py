@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, NoNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
@@ -76,7 +77,7 @@ class _Page:
 def write_sheet(path: Path, map_file: MapFile, options: PrintOptions, threads: int | None = None) -> None:
     """Draw the map north-up, in the format that the extension of ``path`` names."""
     text, title = sheet_text(map_file, options.assessment, threads), options.title or default_title(map_file)
-    picture = map_file.picture(min(round(PAGES[options.page][0] / _MM * options.dpi), _LONGEST))
+    picture = map_file.picture(min(round(0.9 * PAGES[options.page][0] / _MM * options.dpi), _LONGEST))
     if (picture == NO_CLASS).any():
         text = replace(text, rows=[*text.rows, ("white", "No data", "")])
     fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
@@ -86,7 +87,7 @@ def write_sheet(path: Path, map_file: MapFile, options: PrintOptions, threads: i
         page = _Page(PAGES[options.page], landscape=frame.aspect >= 1.2)
         top = _draw_title(page, title)
         room, panel = _divide(page, top, len(text.rows), frame.aspect)
-        box = _draw_map(page, room, frame, map_file.grid, color_table(map_file.legend)[picture])
+        box = _draw_map(page, room, frame, map_file, picture)
         _draw_scale(page, box, frame, map_file.grid)
         _draw_legend(page, panel, text)
         _draw_footer(page, map_file, options, text)
@@ -146,14 +147,17 @@ def _divide(page: _Page, top: float, classes: int, aspect: float) -> tuple[_Box,
     return above, _Box(_MARGIN, top + above.height + scale, width, height - above.height - scale)
 
 
-def _draw_map(page: _Page, room: _Box, frame: _Frame, grid: Grid, picture: np.ndarray) -> _Box:
+def _draw_map(page: _Page, room: _Box, frame: _Frame, map_file: MapFile, picture: np.ndarray) -> _Box:
     """Returns the part of ``room`` that the map takes."""
-    width = min(room.width, room.height * frame.aspect)
+    grid, width = map_file.grid, min(room.width, room.height * frame.aspect)
     box = _Box(room.left + (room.width - width) / 2, room.top, width, width / frame.aspect)
     axes = page.add_axes(box)
     placement = Affine2D(np.array(grid.transform).reshape(3, 3) if frame.metres else None) + axes.transData
     extent = (0, grid.width, grid.height, 0)
-    axes.imshow(picture, extent=extent, transform=placement, interpolation="nearest", aspect="auto")
+    # Colouring after the resampling takes a fraction of the memory.
+    colors = {"cmap": ListedColormap(color_table(map_file.legend) / 255), "norm": NoNorm()}
+    resampling: dict[str, Any] = {"interpolation": "nearest", "interpolation_stage": "data", **colors}
+    axes.imshow(picture, extent=extent, transform=placement, aspect="auto", **resampling)
     axes.set(xlim=frame.x, ylim=frame.y, xticks=[], yticks=[])
     axes.spines[:].set(color=_INK, linewidth=0.6)
     if frame.metres and grid.crs:
@@ -161,8 +165,9 @@ def _draw_map(page: _Page, room: _Box, frame: _Frame, grid: Grid, picture: np.nd
             (axes.xaxis, frame.x, box.width, "EW"),
             (axes.yaxis, frame.y, box.height, "NS"),
         ):
-            ticks = np.array(MaxNLocator(max(int(room_mm / 19), 1), steps=[1, 2, 5, 10]).tick_values(*limits))
-            ticks = ticks[(ticks >= limits[0]) & (ticks <= limits[1])]
+            ticks = np.array(MaxNLocator(max(int(room_mm / 19), 3), steps=[1, 2, 5, 10]).tick_values(*limits))
+            clear = np.ptp(limits) * min(5 / room_mm, 0.3)  # of the corners, where labels would collide
+            ticks = ticks[(ticks >= limits[0] + clear) & (ticks <= limits[1] - clear)]
             axis.set_ticks(ticks, [_coordinate(tick, sides, grid.crs.is_geographic) for tick in ticks])
         axes.tick_params(labelsize=6.5 * page.zoom, color=_INK, labelcolor=_SOFT, top=True, right=True, pad=2)
         for label in axes.get_yticklabels():

@@ -37,11 +37,11 @@ def _how_much(result: Measurements) -> str:
     order = [k for k in np.argsort(-areas, kind="stable") if areas[k] > 0]
     parts = []
     for k in order[:_NAMED]:
-        interval = estimates.area_intervals[k] if estimates else None
-        detail = percent(areas[k] / areas.sum())
-        if interval and not isnan(interval.low):
-            detail = wording.span(interval, area=True).replace("± ", "±\N{NO-BREAK SPACE}")
-        parts.append(f"{result.classes[k]} {amount(areas[k])} {unit} ({detail})")
+        parts.append(f"{result.classes[k]} {amount(areas[k])} {unit}")
+        if not estimates:
+            parts[-1] += f" ({percent(areas[k] / areas.sum())})"
+        elif not isnan((interval := estimates.area_intervals[k]).low):
+            parts[-1] += f" ({wording.span(interval, area=True)})".replace("± ", "±\N{NO-BREAK SPACE}")
     if rest := order[_NAMED:]:
         parts.append(f"{amount(areas[rest].sum())} {unit} of smaller classes")
     if not parts:
@@ -49,7 +49,7 @@ def _how_much(result: Measurements) -> str:
     if estimates:
         return (
             f"Corrected for the map's errors, the areas are: {series(parts)}. "
-            "The true areas lie within the margins in brackets, with 95% confidence."
+            "Brackets give the margin of error, as a 95% interval."
         )
     return f"As mapped, with no correction for error, the areas are: {series(parts)}."
 

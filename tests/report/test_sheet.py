@@ -41,7 +41,7 @@ def test_the_page_is_of_a_standard_size_and_says_what_it_shows(sheet, tmp_path, 
         "EPSG:32633",
         "A & $B$",
         "1 May",
-        "500,000 E",
+        "500,200 E",
         "Grid north",
         "18.0 ha",
     ):
