@@ -1,0 +1,1 @@
+"""The edge-aware vote among neighbouring labels: its arithmetic, its guide, and the choice of its reach."""

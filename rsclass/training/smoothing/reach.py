@@ -1,0 +1,106 @@
+"""Choosing the vote's reach on held-out polygons, once for the model and once for each held-out fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rsclass.labels.samples import Samples
+from rsclass.scenes.features import FeatureSet
+from rsclass.training.confidence import Confidence
+from rsclass.training.dataset import Dataset
+from rsclass.training.deals import Deal
+from rsclass.training.options import TrainOptions
+from rsclass.training.smoothing.held_out import voted_labels, voting_weights
+from rsclass.training.smoothing.vote import WINDOWS, Vote
+from rsclass.training.tuning import importance
+
+REACHES = (0, 1, 3, 7, 15)  # the inside of a polygon always gains from more, and the map does not
+USUAL_REACH = 7
+PULL = 0.01  # the share of the errors that a step away from the usual reach must save
+
+
+@dataclass(frozen=True, eq=False)
+class VotedDeal:
+    """The votes at a deal's samples: the map class that won and its share, as (reach, sample).
+
+    ``data`` scores only the samples that were voted on, with the weights of ``voting_weights``.
+    """
+
+    data: Dataset
+    reaches: tuple[int, ...]
+    labels: np.ndarray
+    shares: np.ndarray
+    correct: np.ndarray
+    given: int | None
+
+    def scores(self, without: int | None = None) -> np.ndarray:
+        """Tuning's score for each reach, on all folds or on those other than ``without``."""
+        counted = self.data.scored & (self.data.fold != without)
+        return (self.correct * importance(replace(self.data, weight=self.data.weight * counted))).sum(axis=1)
+
+    def best(self, without: int | None = None) -> int:
+        """The reach, chosen without scoring the fold ``without``. Without errors, there is no vote."""
+        if self.given is not None:
+            return self.given
+        steps = np.abs(np.arange(len(REACHES)) - REACHES.index(USUAL_REACH))
+        errors = (1 - self.scores(without)).round(9)
+        return REACHES[np.argmin(errors * (1 + PULL * steps))]
+
+    def delivered(self) -> np.ndarray:
+        """Each sample's label at the reach that the other folds chose."""
+        labels = self.labels[0].copy()
+        for fold in self.data.folds:
+            own = self.data.fold == fold
+            labels[own] = self.labels[self.reaches.index(self.best(fold)), own]
+        return labels
+
+    def confidences(self, margins: np.ndarray) -> dict[int, Confidence]:
+        """For each reach but 0, the confidence of a label that won the vote."""
+        rows = np.flatnonzero(self.data.scored)
+        signed = np.where(self.labels == self.labels[0], margins, -margins)
+        return {
+            reach: Confidence.fit(
+                signed[i, rows], self.correct[i, rows], self.data.weight[rows], self.shares[i, rows]
+            )
+            for i, reach in enumerate(self.reaches)
+            if reach
+        }
+
+
+def given_reach(options: TrainOptions) -> int | None:
+    """None if it is to be chosen. The papers' methods are as published, without a vote."""
+    if options.smooth != "auto":
+        return options.smooth
+    return 0 if not options.repair or options.learner in ("mst-planes", "nearest-seed") else None
+
+
+def fit_vote(samples: Samples, feature_set: FeatureSet, reach: int) -> Vote:
+    """The guide is fitted around the samples, so it depends on no file's layout and reads little."""
+    order = np.lexsort((samples.col, samples.row, samples.scene))
+    chosen = order[np.unique(np.linspace(0, len(order) - 1, WINDOWS).astype(int))]
+    centres = [(samples.scenes[samples.scene[i]], int(samples.row[i]), int(samples.col[i])) for i in chosen]
+    return Vote.fit(reach, feature_set.only_bands, centres)
+
+
+def vote_on_deals(
+    samples: Samples,
+    deals: Sequence[Deal],
+    feature_set: FeatureSet,
+    vote: Vote,
+    options: TrainOptions,
+    further: bool = False,
+) -> list[VotedDeal]:
+    """Vote at every reach. ``further`` deals calibrate no confidence, so a given reach is all they need."""
+    given, merges = given_reach(options), np.array(samples.legend.merged()[1], np.uint8)
+    reaches = tuple(sorted({0, given or 0, *(() if further and given else REACHES)}))
+    weight = voting_weights(samples, options.seed)
+    votes = [replace(vote, reach=reach) for reach in reaches[1:]]
+    found = voted_labels(samples, deals, weight > 0, feature_set, votes, options.threads)
+    voted = []
+    for deal, winners, shares in zip(deals, *found, strict=True):
+        data = replace(deal.data, scored=deal.data.scored & (weight > 0), weight=weight / weight.mean())
+        labels = np.vstack([merges[deal.labels], winners])
+        shares = np.vstack([np.ones_like(shares[0]), shares])
+        voted.append(VotedDeal(data, reaches, labels, shares, labels == merges[data.y], given))
+    return voted

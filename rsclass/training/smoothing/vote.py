@@ -1,0 +1,102 @@
+"""The vote that a model stores: its reach, and the guide that shows it the scene's edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rsclass.base.jit import compiled
+from rsclass.grid.tiles import Tile
+from rsclass.scenes.features import FeatureSet
+from rsclass.scenes.probes import read_features
+from rsclass.scenes.scene import Scene
+from rsclass.training.smoothing.counting import AXES, LINE_MARGIN, count_votes
+
+WINDOWS, WINDOW_REACH = 48, 16  # the guide is fitted to so many windows, of so many pixels around a centre
+FITTED_PIXELS = 5000
+FARTHEST = 1e6  # in the guide, so that fill values cannot overflow
+
+
+@dataclass(frozen=True)
+class Vote:
+    """Lets each pixel take the class of the neighbours within ``reach`` pixels that look like it.
+
+    They are compared in the guide, ``(bands - origin) @ axes.T``: the first principal components of the
+    standardised bands, in units of the median step between neighbouring pixels.
+    """
+
+    reach: int
+    origin: tuple[float, ...]
+    axes: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def fit(cls, reach: int, bands: FeatureSet, centres: Sequence[tuple[Scene, int, int]]) -> Self:
+        """Fit the guide to the ground around some of ``centres``, each a scene, a row and a column."""
+        pixels, steps = _pixels_and_steps(bands, centres)
+        if not len(pixels):
+            return cls(reach, (0.0,) * len(bands.bands), ((0.0,) * len(bands.bands),) * AXES)
+        pixels = pixels.clip(*np.quantile(pixels, (0.01, 0.99), axis=0))
+        origin = pixels.mean(axis=0)
+        scale = np.divide(1, pixels.std(axis=0), out=np.zeros(len(origin)), where=np.ptp(pixels, axis=0) > 0)
+        standardised = (pixels - origin) * scale
+        components = np.linalg.eigh(standardised.T @ standardised)[1].T[::-1][:AXES]
+        axes = np.pad(components * scale, ((0, AXES - len(components)), (0, 0)))
+        lengths = np.linalg.norm(steps @ axes.T, axis=1) if len(steps) else np.zeros(1)
+        axes /= np.median(lengths) or lengths.mean() or 1  # most steps are 0 in a scene that was enlarged
+        return cls(reach, tuple(origin.tolist()), tuple(map(tuple, axes.tolist())))
+
+    @property
+    def margin(self) -> int:
+        """The pixels needed around a pixel for it to vote as in the whole raster."""
+        return max(self.reach, LINE_MARGIN)
+
+    def guide(self, X: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        """(axis, row, col) from rows of features, whose first are the bands."""
+        guide = np.zeros((AXES, len(X)), np.float32)
+        bands = np.ascontiguousarray(X.T[: len(self.origin)])
+        _project(bands, np.array(self.origin, X.dtype), np.array(self.axes, X.dtype), guide)
+        return guide.reshape(AXES, *shape)
+
+    def __call__(self, index: np.ndarray, guide: np.ndarray, shares: bool = False) -> tuple[np.ndarray, ...]:
+        """The winners and, if asked for, their ``shares``. 255 is nodata, which neither votes nor changes."""
+        spacings: list[int] = []
+        while remaining := self.reach - sum(spacings):
+            spacings.append(min(2 ** len(spacings), remaining))
+        index, guide = np.ascontiguousarray(index), np.ascontiguousarray(guide)
+        results = index.copy(), np.ones(index.shape if shares else (0, 0), np.float32)
+        count_votes(index, guide, np.array(spacings, np.int64), self.margin, *results)
+        return results
+
+
+def _pixels_and_steps(
+    bands: FeatureSet, centres: Sequence[tuple[Scene, int, int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some valid pixels around the centres, and some differences between such pixels that share an edge."""
+    pixels, steps = [], []
+    for scene, row, col in centres:
+        window = Tile(row, col, 1, 1).grown(WINDOW_REACH, scene.grid.shape)
+        X, valid = read_features(scene, bands, window)
+        every = valid.size * len(centres) // FITTED_PIXELS + 1
+        rows, cols = (each[::every] for each in np.nonzero(valid))
+        image = X.reshape(*window.shape, -1)
+        pixels.append(image[rows, cols].astype(np.float64))
+        for down, right in ((0, 1), (1, 0)):
+            both = np.pad(valid, (0, 1))[rows + down, cols + right]
+            steps.append(pixels[-1][both] - image[rows[both] + down, cols[both] + right])
+    return np.concatenate(pixels), np.concatenate(steps)
+
+
+@compiled
+def _project(bands: np.ndarray, origin: np.ndarray, axes: np.ndarray, guide: np.ndarray) -> None:
+    """BLAS would round a pixel differently in different tiles. NaN, as in nodata, becomes a number."""
+    farthest = np.float32(FARTHEST)
+    for start in range(0, guide.shape[1], 2048):
+        for axis in range(AXES):
+            out = guide[axis, start : start + 2048]
+            for band in range(len(bands)):
+                values, centre, factor = bands[band, start:], origin[band], axes[axis, band]
+                for pixel in range(len(out)):
+                    out[pixel] += (values[pixel] - centre) * factor
+            for pixel in range(len(out)):
+                out[pixel] = min(out[pixel], farthest) if out[pixel] > -farthest else -farthest
