@@ -1,7 +1,7 @@
 """Agreement on held-out polygons, and the polygons that the held-out models contradict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,16 @@ import numpy as np
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.common import log_warnings, overlap_cautions, total_areas, unit_name
 from rsclass.accuracy.matrix import Tally
+from rsclass.base.grouping import class_members
 from rsclass.classification.options import MapOptions
-from rsclass.classification.tile import ModelLabeller, TileMapper
+from rsclass.classification.pixels import ModelLabeller
+from rsclass.classification.tile import TileMapper
 from rsclass.io.gdal import gdal_settings
 from rsclass.labels.samples import Samples
 from rsclass.legend import Legend
 from rsclass.maps.read import NO_CLASS, open_map
 from rsclass.training.deals import Deal
+from rsclass.training.smoothing.held_out import abstaining
 from rsclass.training.train import Training
 
 
@@ -121,19 +124,26 @@ def held_out_map(
     samples: Samples, training: Training, deal: Deal, options: MapOptions, seed: int
 ) -> np.ndarray:
     """What a map made like the delivered one, but by the held-out models, shows at each scored sample."""
-    data = deal.data
-    mapped = np.array(samples.legend.merged()[1], np.uint8)[deal.labels]
+    merges = np.array(samples.legend.merged()[1], np.uint8)
+    voted = training.voted[training.deals.index(deal)] if training.voted else None
+    data, mapped = (voted.data, voted.delivered()) if voted else (deal.data, merges[deal.labels])
+    mapped[~data.scored] = NO_CLASS
     if not options.changes_labels:
         return mapped
+    classes = merges[data.y]
     for fold, learned in deal.models.items():
-        labeller = ModelLabeller(
-            training.model_without(deal, fold, seed, novelty=bool(options.max_novelty)),
-            options,
-            learned.classes,
-        )
+        model = training.model_without(deal, fold, seed, novelty=bool(options.max_novelty))
+        reach = voted.best(fold) if voted else 0
+        labeller = ModelLabeller(model, options.only(MapOptions, smooth=reach), learned.classes)
+        vote = replace(model.vote, reach=reach) if model.vote and reach else None
         for number, scene in enumerate(samples.scenes):
-            if (own := data.scored & (data.fold == fold) & (samples.scene == number)).any():
-                mapper = TileMapper(scene, labeller, options)
+            here = samples.scene == number
+            held = np.flatnonzero(data.scored & (data.fold == fold) & here)
+            # Without a vote nobody abstains, and one map serves every class.
+            for own_class, members in class_members(classes[held] if vote else np.zeros_like(held)).items():
+                silent, own = abstaining(deal, fold, classes, own_class) & here, held[members]
+                hidden = (samples.row[silent], samples.col[silent]) if vote else None
+                mapper = TileMapper(scene, labeller, options, vote=vote, hidden=hidden)
                 mapped[own] = mapper.tiling().values_at(
                     mapper.positions, samples.row[own], samples.col[own], options.threads
                 )

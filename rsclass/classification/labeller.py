@@ -1,14 +1,16 @@
 """Making a labeller of a model or of anyone's classifier, and preparing it for a scene."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rsclass.classification.options import MapOptions
-from rsclass.classification.tile import EstimatorLabeller, Labeller, ModelLabeller, TileMapper
+from rsclass.classification.pixels import EstimatorLabeller, Labeller, ModelLabeller, vote_reach
+from rsclass.classification.tile import TileMapper, tile_margin
 from rsclass.errors import InputError
-from rsclass.grid.tiles import Tile
+from rsclass.grid.tiles import Tile, probe_tiles
 from rsclass.legend import MAX_CLASSES, LandClass, Legend, default_colors
 from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.options import SceneOptions
@@ -16,6 +18,7 @@ from rsclass.scenes.probes import spread_of_pixels
 from rsclass.scenes.scene import Scene, remembered_options
 from rsclass.svm.predict.predictor import SAMPLE
 from rsclass.training.model import Model
+from rsclass.training.smoothing.vote import Vote
 
 if TYPE_CHECKING:
     from rsclass.classification.corrections import Corrections
@@ -46,6 +49,11 @@ class LabellerFactory:
         self._pixels = 0
         self._samples: list[np.ndarray] = []
 
+    @property
+    def margin(self) -> int:
+        """The pixels around a tile that are labelled for its vote and its finishing."""
+        return tile_margin(vote_reach(self.model, self.options), self.options)
+
     def scene_options(self, options: SceneOptions) -> SceneOptions:
         """``options``, completed by those that the model remembers from training."""
         return remembered_options(options, self.model.scene) if self._shared else options
@@ -65,7 +73,17 @@ class LabellerFactory:
     def mapper(self, scene: Scene, window: Tile | None = None) -> TileMapper:
         """The tile function for all of ``scene``, or for a ``window`` of it."""
         correct = self.corrections.on_grid(scene.grid) if self.corrections else None
-        return TileMapper(scene, self(scene, window), self.options, correct)
+        return TileMapper(scene, self(scene, window), self.options, correct, self._vote(scene))
+
+    def _vote(self, scene: Scene) -> Vote | None:
+        """A model that has no guide gets one from all over the scene."""
+        if not (reach := vote_reach(self.model, self.options)):
+            return None
+        if self._shared and self.model.vote:
+            return replace(self.model.vote, reach=reach)
+        bands = self.model.feature_set.only_bands if self._shared else FeatureSet(scene.info.bands)
+        centres = probe_tiles(scene.grid.shape, (1, 1), np.linspace(0.05, 0.95, 9))
+        return Vote.fit(reach, bands, [(scene, centre.row, centre.col) for centre in centres])
 
     def __call__(self, scene: Scene, window: Tile | None = None) -> Labeller:
         """The labeller for all of ``scene``, or for a ``window`` of it."""

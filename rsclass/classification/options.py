@@ -4,10 +4,10 @@ from typing import Any
 
 from rsclass.options import Options, Source, ThreadOptions, WriteOptions, option
 from rsclass.scenes.options import SceneOptions
-from rsclass.training.options import Window
+from rsclass.training.options import SmoothOptions, Window
 
 
-class MapOptions(ThreadOptions):
+class MapOptions(SmoothOptions, ThreadOptions):
     heading = "Making the map"
 
     confidence: bool = option(False, "Also write each label's chance of being right, as NAME_confidence.tif.")
@@ -32,7 +32,7 @@ class MapOptions(ThreadOptions):
 
     @property
     def changes_labels(self) -> bool:
-        """Whether the map, before any corrections, can differ from the classifier's own labels."""
+        """Whether the map, before any corrections, can differ from the labels that win the vote."""
         return bool(self.majority or self.mmu or self.min_confidence or self.max_novelty)
 
 

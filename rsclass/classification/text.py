@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.base.wording import flag
+from rsclass.base.wording import counted, flag
 from rsclass.classification.options import MapOptions
+from rsclass.classification.pixels import vote_reach
 from rsclass.classification.tile import Probe
 from rsclass.grid.ground import M2_PER_HA, pixel_areas
 from rsclass.grid.tiles import Tile
@@ -27,6 +28,11 @@ def map_method(model: Any, options: MapOptions) -> str:
         if isinstance(model, Model)
         else f"Each pixel was classified by a {type(model).__name__}."
     ]
+    if reach := vote_reach(model, options):
+        sentences.append(
+            f"Each pixel then took the commonest class of the similar pixels within "
+            f"{counted(reach, 'pixel')} of it (an edge-aware vote)."
+        )
     if options.min_confidence:
         sentences.append(
             f"Pixels with a confidence below {options.min_confidence:.0%} were left unclassified."

@@ -46,6 +46,11 @@ class Tile:
         )
         return Tile(top, left, bottom - top, right - left) if top < bottom and left < right else None
 
+    def holds(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """Which of these pixels lie in the tile."""
+        (top, bottom), (left, right) = self.ranges
+        return (top <= rows) & (rows < bottom) & (left <= cols) & (cols < right)
+
     def within(self, outer: "Tile") -> tuple[slice, slice]:
         """The slices that cut this tile out of an array that covers ``outer``."""
         row, col = self.row - outer.row, self.col - outer.col

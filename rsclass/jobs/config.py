@@ -14,6 +14,8 @@ from rsclass.jobs.options import COMMANDS
 from rsclass.labels.options import SceneEntry
 from rsclass.options import Group, IsPath, Options, refuse_unknown
 
+_ALWAYS_WRITTEN = {"kernel", "reducer", "repair", "classifier", "folds", "max_samples", "keep_zeros", "seed"}
+
 
 def parse_with_config(options: type[Group], config: Any, given: Mapping[str, Any]) -> Group:
     """The options that are ``given``, and the others from a config file, if there is one."""
@@ -38,6 +40,9 @@ def read_config(path: str | os.PathLike[str], options: type[Options]) -> dict[st
         ) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+    if stated.keys() >= _ALWAYS_WRITTEN:  # a run.toml from before the vote repeats its map
+        stated.setdefault("smooth", 0)
 
     def from_folder(name: str) -> str:
         folder = os.path.dirname(path)

@@ -15,33 +15,52 @@ LANDMARK_POOL = 4000
 
 @dataclass(frozen=True)
 class Confidence:
-    """The chance that a label is right: a rising logistic function of the smallest pairwise margin."""
+    """The chance that a label is right: a rising logistic function of the smallest pairwise margin.
+
+    After a vote it also rises with the label's share, and the margin of an overruled pixel is negative.
+    """
 
     slope: float
     intercept: float
+    share_slope: float = 0.0
 
     @classmethod
-    def fit(cls, margins: np.ndarray, correct: np.ndarray, counts: np.ndarray) -> "Confidence":
+    def fit(
+        cls, margins: np.ndarray, correct: np.ndarray, counts: np.ndarray, shares: np.ndarray | None = None
+    ) -> "Confidence":
         """Fit to held-out decisions, with Platt's targets, which keep a perfect record short of certainty.
 
         ``counts`` says for how many decisions each one stands.
         """
         right, wrong = counts[correct].sum(), counts[~correct].sum()
         targets = np.where(correct, (right + 1) / (right + 2), 1 / (wrong + 2))
-        inputs = np.array([margins.clip(-MARGIN_RANGE, MARGIN_RANGE), np.ones(len(margins))], np.float64)
-        weights = np.zeros(2)
-        for _ in range(25):  # Newton's method, with a slight ridge for margins that do not vary
-            chance = _logistic(weights[0] * inputs[0] + weights[1])
-            curvature = np.einsum("in,jn->ij", inputs * (counts * chance * (1 - chance)), inputs)
-            slope = (inputs * (counts * (targets - chance))).sum(axis=1)
-            weights += np.linalg.solve(curvature + 0.01 * np.eye(2), slope - 0.01 * weights)
-        if weights[0] <= 0:
-            mean = np.average(targets, weights=counts)
-            return cls(0.0, float(np.log(mean / (1 - mean))))
-        return cls(float(weights[0]), float(weights[1]))
+        ones = np.ones(len(margins))
+        inputs = np.array([margins.clip(-MARGIN_RANGE, MARGIN_RANGE), ones, ones * 0])
+        if shares is not None:
+            inputs[2] = shares - 1
+        while True:
+            weights = _logistic_regression(inputs, targets, counts)
+            if not (falling := [i for i in (0, 2) if weights[i] < 0]):
+                return cls(*weights.tolist())
+            inputs[falling] = 0
 
-    def __call__(self, margins: np.ndarray) -> np.ndarray:
-        return _logistic(self.slope * margins.clip(-MARGIN_RANGE, MARGIN_RANGE) + self.intercept)
+    def __call__(self, margins: np.ndarray, shares: np.ndarray | float = 1.0) -> np.ndarray:
+        rise = self.slope * margins.clip(-MARGIN_RANGE, MARGIN_RANGE) + self.share_slope * (shares - 1)
+        return _logistic(rise + self.intercept)
+
+
+def _logistic_regression(inputs: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Newton's method, with a slight ridge for inputs that do not vary."""
+    weights = np.zeros(len(inputs))
+    for _ in range(25):
+        chance = _logistic(np.einsum("i,in->n", weights, inputs))
+        curvature = np.einsum("in,jn->ij", inputs * (counts * chance * (1 - chance)), inputs)
+        slope = np.einsum("in,n->i", inputs, counts * (targets - chance))
+        step = np.linalg.solve(curvature + 0.01 * np.eye(len(inputs)), slope - 0.01 * weights)
+        weights += step
+        if np.abs(step).max() < 1e-7:
+            break
+    return weights
 
 
 def _logistic(x: np.ndarray) -> np.ndarray:

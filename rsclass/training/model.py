@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from rsclass import __version__
-from rsclass.base.wording import fields_read, listing
+from rsclass.base.wording import counted, fields_read, listing
 from rsclass.errors import InputError
 from rsclass.io.staging import PathLike
 from rsclass.legend import MAX_CLASSES, Legend
@@ -28,6 +28,7 @@ from rsclass.training.model_file import (
     write_model_file,
 )
 from rsclass.training.shift import LEVELS
+from rsclass.training.smoothing.vote import Vote
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +45,8 @@ class Model:
         None where no polygon could be held out to calibrate it.
     signatures
         The band quantiles of each training scene, as (scene, level, band).
+    vote, vote_confidence
+        The edge-aware vote that follows the classifier, if any, and the confidence after it at each reach.
     """
 
     scene: SceneInfo
@@ -56,9 +59,19 @@ class Model:
     confidence: Confidence | None
     novelty: Novelty
     signatures: np.ndarray
+    vote: Vote | None = None
+    vote_confidence: dict[int, Confidence] = field(default_factory=dict)
+
+    @property
+    def smooth(self) -> int:
+        """The reach of the vote, in pixels."""
+        return self.vote.reach if self.vote else 0
 
     def predict(self, X: Any, threads: int | None = None) -> np.ndarray:
-        """The class code of each row of unscaled features, in the order of ``feature_set.names``."""
+        """The class code of each row of unscaled features, in the order of ``feature_set.names``.
+
+        Rows have no neighbours, so there is no vote.
+        """
         X = np.asarray(X, np.float64)
         if X.ndim != 2 or X.shape[1] != len(self.feature_set.names) or not np.isfinite(X).all():
             raise InputError(
@@ -94,6 +107,8 @@ class Model:
             provenance=self.provenance,
             confidence=self.confidence,
             novelty_radius=self.novelty.radius,
+            vote=self.vote,
+            vote_confidence=self.vote_confidence,
         )
         arrays = self.learner.arrays(self.classifier) | {
             "mean": self.scaler.origin,
@@ -131,6 +146,7 @@ def load_model(path: PathLike) -> Model:
         signatures = file.floats("signatures", (None, len(LEVELS), len(feature_set.bands)))
         require(bool((scaler.scale > 0).all()) and len(landmarks) > 0 and len(signatures) > 0, "scale")
         require(header.parameters.classifier in LEARNERS, "parameters")
+        require(header.vote is None or header.vote.is_sound(len(feature_set.bands)), "vote")
         return Model(
             header.scene,
             feature_set,
@@ -142,6 +158,8 @@ def load_model(path: PathLike) -> Model:
             header.confidence,
             Novelty(landmarks, header.novelty_radius),
             signatures,
+            header.vote,
+            header.vote_confidence,
         )
 
 
@@ -160,6 +178,8 @@ def summary(model: Model) -> str:
         "",
         f"Model: {model.learner.describe(chosen)}{tuned}, on {len(model.feature_set.names)} features.",
     ]
+    if model.smooth:
+        lines.append(f"An edge-aware vote with a reach of {counted(model.smooth, 'pixel')} follows it.")
     if logged := _logged(model):
         lines.append(f"Taken as logarithms, since their noise grows with their level: {logged}.")
     return "\n".join([*lines, model.learner.describe_fit(chosen, made)])

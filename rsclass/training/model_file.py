@@ -23,6 +23,7 @@ from rsclass.io.staging import PathLike, staged
 from rsclass.legend import ClassCount, LandClass
 from rsclass.scenes.info import SceneInfo
 from rsclass.training.confidence import Confidence
+from rsclass.training.smoothing.vote import Vote
 
 FORMAT_VERSION = 2
 MAX_BYTES = 2**30  # unpacked
@@ -92,11 +93,13 @@ class Header(BaseModel):
     provenance: Provenance
     confidence: Confidence | None
     novelty_radius: PositiveFloat
+    vote: Vote | None
+    vote_confidence: dict[int, Confidence]
 
 
 def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
     """Give each field that version 2 added the value with which a model makes the map that it made."""
-    header["log_offsets"] = []
+    header |= {"log_offsets": [], "vote": None, "vote_confidence": {}}
     # Version 1 read the untagged alpha of a band file as data, under a name such as red.2.
     if any(str(name).endswith(".2") for name in header["scene"]["bands"]):
         header["scene"]["alpha"] = "band"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, PositiveFloat, WrapValidator, model_validator
 
 from rsclass.base.wording import flag
-from rsclass.options import Many, SeedOptions, ThreadOptions, option
+from rsclass.options import Many, Options, SeedOptions, ThreadOptions, option
 
 
 def _odd(size: int | None) -> int | None:
@@ -41,11 +41,32 @@ def _name_or_estimator(value: Any, check_name: Callable[[Any], str]) -> Any:
     return value
 
 
+def _reach(value: Any) -> Any:
+    if str(value).lower() == "auto":
+        return "auto"
+    if not str(value).isdecimal() or int(str(value)) > LONGEST_REACH:
+        raise ValueError(f"write 'auto', or a number of pixels from 0 to {LONGEST_REACH}")
+    return int(value)
+
+
+LONGEST_REACH = 31
 SVM_OPTIONS = ("C", "gamma", "kernel", "reducer", "repair")
 Window = Annotated[int | None, AfterValidator(_odd)]
 
 
-class TrainOptions(SeedOptions, ThreadOptions):
+class SmoothOptions(Options):
+    heading = "Making the map"
+
+    smooth: Annotated[Literal["auto"] | int, BeforeValidator(_reach)] = option(
+        "auto",
+        "Reach of the edge-aware vote in pixels, or 0 for none. With 'auto', training chooses it and "
+        "classifying takes the model's.",
+        cli={"metavar": "auto|N"},
+        python="Literal['auto'] | int",
+    )
+
+
+class TrainOptions(SmoothOptions, SeedOptions, ThreadOptions):
     heading = "Training"
 
     C: float | None = option(

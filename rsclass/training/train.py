@@ -26,6 +26,7 @@ from rsclass.training.model_file import Parameters, Provenance
 from rsclass.training.options import TrainOptions
 from rsclass.training.prepare import dataset
 from rsclass.training.shift import LEAST_PIXELS, signature
+from rsclass.training.smoothing.reach import USUAL_REACH, VotedDeal, fit_vote, given_reach, vote_on_deals
 from rsclass.training.tuning import SAMPLES, Tuning, tune
 
 FOLD_SAMPLES = 40_000  # a held-out model trains on at most this many, so that five cost less than the model
@@ -38,11 +39,13 @@ class Training:
     """A model, and the evidence about it.
 
     The first of ``deals`` tuned the model and calibrated its confidence. Any others only steady the figure.
+    ``voted`` has the vote at each deal's samples, and is empty if none was taken.
     """
 
     model: Model
     final: ScaledFit
     deals: tuple[Deal, ...]
+    voted: tuple[VotedDeal, ...] = ()
 
     @property
     def data(self) -> Dataset:
@@ -61,10 +64,14 @@ class Training:
         """Which samples each deal scores, as (deal, sample)."""
         return np.array([deal.data.scored for deal in self.deals])
 
+    def weighted(self, samples: Samples) -> Samples:
+        """The samples with the weights that they have in the held-out figure."""
+        return replace(samples, weight=self.voted[0].data.weight) if self.voted else samples
+
     def model_without(self, deal: Deal, fold: int, seed: int, novelty: bool) -> Model:
         """The model as it would be had it never seen ``fold``.
 
-        The confidence's two numbers remain. So does the ``novelty``, unless asked for, since it takes time.
+        The confidence's curves remain. So does the ``novelty``, unless asked for, since it takes time.
         """
         learned = deal.models[fold]
         model = replace(self.model, scaler=learned.scaler, classifier=learned.fit.classifier)
@@ -107,7 +114,22 @@ def train_and_validate(samples: Samples, options: TrainOptions, validate: bool =
         novelty=Novelty.fit(final.scaler.apply(fitted.X), fitted.group, options.seed),
         signatures=np.array(list(_signatures(samples, feature_set.only_bands))),
     )
-    return Training(model, final, (deal,))
+    return _with_vote(samples, Training(model, final, (deal,)), options)
+
+
+def _with_vote(samples: Samples, training: Training, options: TrainOptions) -> Training:
+    """Fit the guide and, where samples were held out, choose the reach and calibrate the confidence."""
+    if (given := given_reach(options)) == 0:
+        return training
+    model, deal = training.model, training.deals[0]
+    with gdal_settings():
+        vote = fit_vote(samples, model.feature_set, given or USUAL_REACH)
+        if not deal.models:
+            return replace(training, model=replace(model, vote=vote))
+        [voted] = vote_on_deals(samples, [deal], model.feature_set, vote, options)
+    vote = replace(vote, reach=voted.best())
+    model = replace(model, vote=vote, vote_confidence=voted.confidences(deal.margins))
+    return replace(training, model=model, voted=(voted,))
 
 
 def add_deals(samples: Samples, training: Training, options: TrainOptions) -> Training:
@@ -125,7 +147,10 @@ def add_deals(samples: Samples, training: Training, options: TrainOptions) -> Tr
                 tuning = tune(data, options, class_weight, further=True)
                 method = method_for(options, tuning)
                 deals.append(hold_out(data, tuning, method, class_weight, merges, FURTHER_FOLD_SAMPLES, pool))
-    return replace(training, deals=tuple(deals))
+    model, voted = training.model, list(training.voted)
+    if model.vote and voted and (further := deals[len(voted) :]):
+        voted += vote_on_deals(samples, further, model.feature_set, model.vote, options, further=True)
+    return replace(training, deals=tuple(deals), voted=tuple(voted))
 
 
 def method_for(options: TrainOptions, tuning: Tuning, held_out: int | None = None) -> Method:

@@ -78,7 +78,7 @@ def tune(data: Dataset, options: TrainOptions, class_weight: ClassWeight, furthe
             if fold != without:
                 correct[:, own] = found[min(fold, other), max(fold, other)][:, own]
         counted = replace(small, weight=small.weight * (small.scored & (small.fold != without)))
-        return (correct * _importance(counted)).sum(axis=1).reshape(len(costs), len(gammas))
+        return (correct * importance(counted)).sum(axis=1).reshape(len(costs), len(gammas))
 
     inner = {fold: scores(fold) for fold in folds}
     overall = np.mean(list(inner.values()), axis=0) if further and inner else scores(None)
@@ -99,7 +99,7 @@ def _hits(
     return found
 
 
-def _importance(data: Dataset) -> np.ndarray:
+def importance(data: Dataset) -> np.ndarray:
     """Each sample's share of the score."""
     totals = np.bincount(data.y, data.weight)
     if not totals.any():

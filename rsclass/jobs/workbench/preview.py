@@ -10,8 +10,8 @@ from rasterio.crs import CRS
 
 from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.options import MapOptions
+from rsclass.classification.pixels import vote_reach
 from rsclass.classification.scene import classify_window
-from rsclass.classification.tile import ModelLabeller, TileMapper
 from rsclass.errors import InputError
 from rsclass.grid.align import EDGE
 from rsclass.grid.grid import Grid, apply_transform
@@ -81,9 +81,8 @@ def preview(
     place = grid.cropped(window).transform, grid.crs
     if (model := status.model) is None:
         return View(np.zeros(window.shape, np.uint8), *place, NO_CLASSES, 0, step, status.message)
-    options = _options_at(options, step)
-    margin = TileMapper(scene, ModelLabeller(model, options), options).margin + model.feature_set.margin
-    outer, labellers = window.grown(margin, grid.shape), LabellerFactory(model, options)
+    labellers = LabellerFactory(model, _options_at(options, vote_reach(model, options), step))
+    outer = window.grown(labellers.margin + model.feature_set.margin, grid.shape)
     inner = Tile(window.row - outer.row, window.col - outer.col, *window.shape)
     table = code_table(labellers.legend)
     codes = look_up(table, classify_window(reader.read(outer, step), labellers, inner))
@@ -112,12 +111,13 @@ def _coarser(window: Tile, step: int) -> Tile:
     return Tile(top, left, bottom - top, right - left)
 
 
-def _options_at(options: MapOptions, step: int) -> MapOptions:
+def _options_at(options: MapOptions, reach: int, step: int) -> MapOptions:
     """Without layers, and with the filters shrunk to cover the same ground."""
     return options.only(
         MapOptions,
         confidence=False,
         novelty=False,
+        smooth=reach // step,
         majority=options.majority and options.majority // step | 1,
         mmu=options.mmu and max(options.mmu // step**2, 1),
     )

@@ -46,8 +46,7 @@ def count_votes(
     step = BLOCK + 2 * margin
     # Lanes overrun the last row. The odd length keeps the planes from competing for the same cache lines.
     size = (step + 1) * step + 2 * LANES | 16
-    planes = Planes(np.zeros(0, np.float32), size, step, margin)
-    seen = np.zeros(NODATA + 1, np.uint8)
+    values, seen = np.zeros(0, np.float32), np.zeros(NODATA + 1, np.uint8)
     for top in range(0, index.shape[0], BLOCK):
         for left in range(0, index.shape[1], BLOCK):
             block = index[top : top + BLOCK, left : left + BLOCK]
@@ -57,17 +56,19 @@ def count_votes(
             classes = np.flatnonzero(seen[:NODATA])
             if len(classes) < 2:
                 continue
-            if len(planes.values) < (needed := (FIRST_CLASS + 2 * len(classes)) * size):
-                planes = Planes(np.zeros(needed, np.float32), size, step, margin)
+            needed = (FIRST_CLASS + 2 * len(classes)) * size
+            if len(values) < needed:
+                values = np.zeros(needed, np.float32)
+            planes = Planes(values, size, step, margin)
             _copy_block(index, guide, top - margin, left - margin, len(block) + 2 * margin, planes)
             _vote_in_block(planes, classes, spacings, len(block))
             for row in range(len(block)):
                 at, count = (row + margin) * step + margin, block.shape[1]
-                found, out = planes.values[WINNER * size + at :], winners[top + row, left:]
+                found, out = values[WINNER * size + at :], winners[top + row, left:]
                 for col in range(count):
                     out[col] = np.int32(found[col])
                 if len(shares):
-                    found, share = planes.values[SHARE * size + at :], shares[top + row, left:]
+                    found, share = values[SHARE * size + at :], shares[top + row, left:]
                     for col in range(count):
                         share[col] = found[col]
 
@@ -191,7 +192,9 @@ def _is_ridge(planes: Planes, at: int) -> Any:
     for spacing in range(1, 3):
         for direction in (1, step - 1, step, step + 1):
             tap = spacing * direction
-            strength = _agreement(planes, at, tap, -tap) * load(values, valid + tap) * load(values, valid - tap)
+            strength = (
+                _agreement(planes, at, tap, -tap) * load(values, valid + tap) * load(values, valid - tap)
+            )
             ridge = if_greater(strength, LINE_CONTRASTS[spacing - 1] ** 2, 1, ridge)
     return ridge
 

@@ -15,7 +15,7 @@ from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.probes import read_features, tiling_for
 from rsclass.training.deals import Deal
 from rsclass.training.smoothing.counting import NODATA
-from rsclass.training.smoothing.vote import Vote
+from rsclass.training.smoothing.vote import Vote, vote_margin
 
 CELL = 32  # pixels a side
 MOST_CELLS = 5000  # with samples; beyond this, labelling the ground around them all would take too long
@@ -56,7 +56,7 @@ def voted_labels(
     Both are (deal, vote, sample). The ``votes`` differ only in their reach. The ground is read once.
     """
     merges = np.array(samples.legend.merged()[1], np.uint8)
-    classes, margin = merges[samples.class_index], max(vote.margin for vote in votes)
+    classes, margin = merges[samples.class_index], max(vote_margin(vote.reach) for vote in votes)
     winners = np.full((len(deals), len(votes), len(samples)), NODATA, np.uint8)
     shares = np.ones(winners.shape, np.float32)
     predictors = [{fold: fit.predictor() for fold, fit in deal.models.items()} for deal in deals]
@@ -137,7 +137,9 @@ class _Ground:
         silent = silent[box.holds(self.samples.row[silent], self.samples.col[silent])]
         index[self.places(silent, box)] = NODATA
         guide, at = np.ascontiguousarray(self.guide[:, *window]), self.places(members, box)
-        return np.array([[each[at] for each in vote(index, guide, True)] for vote in votes]).transpose(1, 2, 0)
+        return np.array([[each[at] for each in vote(index, guide, True)] for vote in votes]).transpose(
+            1, 2, 0
+        )
 
 
 @compiled

@@ -58,11 +58,10 @@ class VotedDeal:
     def confidences(self, margins: np.ndarray) -> dict[int, Confidence]:
         """For each reach but 0, the confidence of a label that won the vote."""
         rows = np.flatnonzero(self.data.scored)
+        counts = self.data.weight[rows] / self.data.weight[rows].mean()
         signed = np.where(self.labels == self.labels[0], margins, -margins)
         return {
-            reach: Confidence.fit(
-                signed[i, rows], self.correct[i, rows], self.data.weight[rows], self.shares[i, rows]
-            )
+            reach: Confidence.fit(signed[i, rows], self.correct[i, rows], counts, self.shares[i, rows])
             for i, reach in enumerate(self.reaches)
             if reach
         }
@@ -99,7 +98,7 @@ def vote_on_deals(
     found = voted_labels(samples, deals, weight > 0, feature_set, votes, options.threads)
     voted = []
     for deal, winners, shares in zip(deals, *found, strict=True):
-        data = replace(deal.data, scored=deal.data.scored & (weight > 0), weight=weight / weight.mean())
+        data = replace(deal.data, scored=deal.data.scored & (weight > 0), weight=weight)
         labels = np.vstack([merges[deal.labels], winners])
         shares = np.vstack([np.ones_like(shares[0]), shares])
         voted.append(VotedDeal(data, reaches, labels, shares, labels == merges[data.y], given))

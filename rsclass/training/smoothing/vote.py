@@ -11,11 +11,17 @@ from rsclass.grid.tiles import Tile
 from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.probes import read_features
 from rsclass.scenes.scene import Scene
+from rsclass.training.options import LONGEST_REACH
 from rsclass.training.smoothing.counting import AXES, LINE_MARGIN, count_votes
 
 WINDOWS, WINDOW_REACH = 48, 16  # the guide is fitted to so many windows, of so many pixels around a centre
 FITTED_PIXELS = 5000
 FARTHEST = 1e6  # in the guide, so that fill values cannot overflow
+
+
+def vote_margin(reach: int) -> int:
+    """The pixels needed around a pixel for it to vote as in the whole raster."""
+    return max(reach, LINE_MARGIN) if reach else 0
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,10 @@ class Vote:
         axes /= np.median(lengths) or lengths.mean() or 1  # most steps are 0 in a scene that was enlarged
         return cls(reach, tuple(origin.tolist()), tuple(map(tuple, axes.tolist())))
 
-    @property
-    def margin(self) -> int:
-        """The pixels needed around a pixel for it to vote as in the whole raster."""
-        return max(self.reach, LINE_MARGIN)
+    def is_sound(self, bands: int) -> bool:
+        """Whether compiled code can trust it."""
+        lengths = [len(each) for each in (self.origin, *self.axes)]
+        return 0 <= self.reach <= LONGEST_REACH and lengths == [bands] * (1 + AXES)
 
     def guide(self, X: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """(axis, row, col) from rows of features, whose first are the bands."""
@@ -65,7 +71,7 @@ class Vote:
             spacings.append(min(2 ** len(spacings), remaining))
         index, guide = np.ascontiguousarray(index), np.ascontiguousarray(guide)
         results = index.copy(), np.ones(index.shape if shares else (0, 0), np.float32)
-        count_votes(index, guide, np.array(spacings, np.int64), self.margin, *results)
+        count_votes(index, guide, np.array(spacings, np.int64), vote_margin(self.reach), *results)
         return results
 
 
