@@ -54,7 +54,7 @@ class InspectJob(ExtractJob):
 class FitJob(TrainOptions):
     samples: Any = option(..., "What `rsclass.extract_samples` returned.", python="Samples")
     hold_out: bool = option(
-        True, "Hold out polygons to calibrate the confidence. Without, the model has none."
+        True, "Hold out polygons to calibrate the confidence and choose the vote's reach."
     )
 
 
@@ -235,6 +235,7 @@ class CompareJob(TrainJob):
     reducer: ClassVar[str] = "none"  # type: ignore[misc,assignment]
     repair: ClassVar[bool] = True  # type: ignore[misc]
     classifier: ClassVar[str] = "svm"  # type: ignore[misc,assignment]
+    smooth: ClassVar[int] = 0  # type: ignore[misc]
 
 
 class SimulateOptions(SeedOptions, WriteOptions):

@@ -20,8 +20,8 @@ from rsclass.base.tables import html_table
 from rsclass.base.wording import flag, renamed_options
 from rsclass.classification.corrections import Corrections, read_corrections
 from rsclass.classification.labeller import LabellerFactory
+from rsclass.classification.pixels import map_legend
 from rsclass.classification.scene import map_scene, warn_if_uncorrected
-from rsclass.classification.tile import map_legend
 from rsclass.errors import InputError
 from rsclass.grid.placement import to_grid
 from rsclass.io.csv import write_legend
@@ -39,7 +39,7 @@ from rsclass.labels.options import scene_labels
 from rsclass.labels.samples import Samples
 from rsclass.legend import Legend
 from rsclass.maps.corrected import CorrectedArea
-from rsclass.maps.read import NO_CLASS, open_map
+from rsclass.maps.read import open_map
 from rsclass.report.diagnostics import FILES as DIAGNOSTICS_FILES
 from rsclass.report.diagnostics import write_diagnostics
 from rsclass.report.report import FILES as REPORT_FILES
@@ -130,7 +130,8 @@ def run(job: RunJob) -> Run:
             held_out.save(folder / held_out_file.NAME)
             if job.reference is None:
                 reference = None
-                result = held_out_assessment(samples, held_out.mapped, training.scored, maps, job.threads)
+                counted = training.weighted(samples)
+                result = held_out_assessment(counted, held_out.mapped, training.scored, maps, job.threads)
                 result = replace(
                     result, cautions=(*result.cautions, *correction_cautions(maps, held_out=True))
                 )
@@ -169,7 +170,7 @@ def _held_out(
 ) -> HeldOut:
     """The held-out models' labels, in the ``legend`` of the map. No correction touches them."""
     mapped = np.array([held_out_map(samples, training, deal, job, job.seed) for deal in training.deals])
-    mapped[~training.scored], shapes = NO_CLASS, np.empty(0, object)
+    shapes = np.empty(0, object)
     if corrections and len(corrections.frame):
         mapped = corrections.positions[mapped]
         shapes = to_grid(corrections.frame, samples.scenes[0].grid, corrections.name).geometry.to_numpy()

@@ -35,7 +35,6 @@ from rsclass.scenes.views import RememberingScene, ViewReader
 from rsclass.suggestion.options import SuggestOptions
 from rsclass.suggestion.sites import suggest_sites
 from rsclass.training.model import Model
-from rsclass.training.model_file import Parameters
 from rsclass.training.train import train_and_validate
 
 ROUND_BYTES = 2**28  # of pixels that one training keeps for the next; the rest are read again
@@ -67,7 +66,7 @@ class Workbench:
         self._scenes = open_scenes(job.entries(), job)
         self._requests, self._status = Requests(), Status()
         self._labels = job.labels
-        self._parameters: Parameters | None = None
+        self._kept: dict[str, Any] = {}  # what the last tuning chose
         self._forget()
 
     @property
@@ -103,7 +102,7 @@ class Workbench:
                 model = None
                 if samples is not None and not training_fault(samples):
                     samples = with_scene_pixels(samples, self._job.threads)
-                    model = self._fit(samples, tune=self._parameters is None)
+                    model = self._fit(samples, tune=not self._kept)
             notes = (*(samples.notes if samples is not None else ()), *warnings)
             check_cancelled()
             for note in notes:
@@ -215,12 +214,12 @@ class Workbench:
     def _keep(self, status: Status) -> Status:
         self._status = status
         if status.model:
-            self._parameters = status.model.parameters
+            chosen = status.model.parameters
+            self._kept = {"C": chosen.C, "gamma": chosen.gamma, "smooth": status.model.smooth}
         return status
 
     def _kept_options(self) -> WorkbenchJob:
-        kept = self._parameters
-        return self._job.model_copy(update={"C": kept.C, "gamma": kept.gamma}) if kept else self._job
+        return self._job.model_copy(update=self._kept)
 
     def _trained_samples(self) -> Samples:
         status = self._status

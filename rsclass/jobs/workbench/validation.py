@@ -8,7 +8,7 @@ from geopandas import GeoDataFrame
 from rsclass.accuracy.assessment import plain
 from rsclass.accuracy.held_out import held_out_map, held_out_tally
 from rsclass.accuracy.matrix import Figures
-from rsclass.classification.tile import map_legend
+from rsclass.classification.pixels import map_legend
 from rsclass.jobs.workbench.options import WorkbenchJob
 from rsclass.labels.samples import Samples
 from rsclass.report.diagnostics import doubtful_features
@@ -53,6 +53,7 @@ def validate(samples: Samples, job: WorkbenchJob) -> Validation:
     training = add_deals(samples, train_and_validate(samples, job), job)
     mapped = np.array([held_out_map(samples, training, deal, job, job.seed) for deal in training.deals])
     legend = map_legend(samples.legend, job)
-    figures = Figures.of(held_out_tally(samples, mapped, training.scored, legend).matrix(len(legend)))
+    tally = held_out_tally(training.weighted(samples), mapped, training.scored, legend)
+    figures = Figures.of(tally.matrix(len(legend)))
     by_class = dict(zip(samples.legend.merged()[0].names, plain(figures.producers), strict=False))
     return Validation(plain(figures.overall), by_class, doubtful_features(samples, training))
