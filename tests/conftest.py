@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import rsclass
 from rsclass.cli import main
+from tests import real_qgis
 from tests.builders import striped_labels, striped_scene, write_raster
 
 
@@ -23,6 +24,14 @@ def data():
 def cli():
     """Run a command in this process; the result has stdout, stderr and exit_code. A crash is raised."""
     return lambda *words: CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def qgis(tmp_path_factory):
+    """Real QGIS. ``qgis(function, *arguments)`` calls a function in its Python, and returns the result."""
+    if not real_qgis.installed():
+        pytest.skip("QGIS is not installed")
+    return real_qgis.Qgis(tmp_path_factory.mktemp("qgis"))
 
 
 @pytest.fixture(scope="session")
