@@ -20,6 +20,7 @@ from rsclass.errors import RsclassError as RsclassError
 from rsclass.jobs.batch.summary import Batch
 from rsclass.jobs.change import Change
 from rsclass.jobs.compare.job import Comparison
+from rsclass.jobs.composite import Composite
 from rsclass.jobs.inspect import Inspection
 from rsclass.jobs.mosaic import Mosaic
 from rsclass.jobs.run import Run
@@ -79,8 +80,6 @@ class Workbench(_Workbench):
         context: int | None = None,
         indices: str | Sequence[str] = (),
         folds: int = 5,
-        seed: int = 0,
-        threads: int | None = None,
         confidence: bool = False,
         novelty: bool = False,
         min_confidence: float | None = None,
@@ -91,6 +90,9 @@ class Workbench(_Workbench):
         corrections_field: str | None = None,
         corrections_layer: str | None = None,
         tile_size: int | None = None,
+        smooth: Literal['auto'] | int = 'auto',
+        seed: int = 0,
+        threads: int | None = None,
         reference: Source | None = None,
         reference_field: str | None = None,
         reference_layer: str | None = None,
@@ -154,6 +156,7 @@ def batch(
     corrections_field: str | None = None,
     corrections_layer: str | None = None,
     tile_size: int | None = None,
+    smooth: Literal['auto'] | int = 'auto',
     threads: int | None = None,
     scheduler: str | Client | None = None,
     worker_timeout: float = 30,
@@ -186,7 +189,7 @@ def change(
 def classify(
     scene: Source | Sequence[Source],
     model: Model | str | PathLike[str] | BaseEstimator,
-    output: str | PathLike[str],
+    output: str | PathLike[str] | None = None,
     *,
     overwrite: bool = False,
     bands: int | str | Sequence[int | str] = (),
@@ -214,6 +217,7 @@ def classify(
     corrections_field: str | None = None,
     corrections_layer: str | None = None,
     tile_size: int | None = None,
+    smooth: Literal['auto'] | int = 'auto',
     threads: int | None = None,
     scheduler: str | Client | None = None,
     worker_timeout: float = 30,
@@ -263,6 +267,30 @@ def compare(
     config: str | PathLike[str] | None = None,
 ) -> Comparison:
     """Run the full SVM, each reducer, the first paper's classifiers and a random forest on the same folds."""
+
+def composite(
+    dates: Source | Sequence[Source | Sequence[Source]],
+    output: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+    bands: int | str | Sequence[int | str] = (),
+    band_names: str | Sequence[str] = (),
+    nodata: float | None = None,
+    keep_zeros: bool = False,
+    alpha: Literal['auto', 'band', 'mask'] = 'auto',
+    scene_crs: str | None = None,
+    aoi: Source | None = None,
+    mask: Source | Sequence[Source] = (),
+    date_mask: Source | Sequence[Source] = (),
+    keep_clouds: bool = False,
+    sentinel2_offset: int | None = None,
+    calibrate: bool = False,
+    esun: float | Sequence[float] = (),
+    sun_elevation: float | Sequence[float] = (),
+    threads: int | None = None,
+    config: str | PathLike[str] | None = None,
+) -> Composite:
+    """Write each band's median over the dates on which a pixel is clear, on the first date's grid."""
 
 def export(
     map: Source,
@@ -407,8 +435,6 @@ def run(
     context: int | None = None,
     indices: str | Sequence[str] = (),
     folds: int = 5,
-    seed: int = 0,
-    threads: int | None = None,
     confidence: bool = False,
     novelty: bool = False,
     min_confidence: float | None = None,
@@ -419,6 +445,9 @@ def run(
     corrections_field: str | None = None,
     corrections_layer: str | None = None,
     tile_size: int | None = None,
+    smooth: Literal['auto'] | int = 'auto',
+    seed: int = 0,
+    threads: int | None = None,
     reference: Source | None = None,
     reference_field: str | None = None,
     reference_layer: str | None = None,
@@ -525,6 +554,7 @@ def train(
     context: int | None = None,
     indices: str | Sequence[str] = (),
     folds: int = 5,
+    smooth: Literal['auto'] | int = 'auto',
     seed: int = 0,
     threads: int | None = None,
     config: str | PathLike[str] | None = None,

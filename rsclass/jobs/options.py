@@ -33,6 +33,7 @@ from rsclass.options import (
     option,
     output_option,
 )
+from rsclass.scenes.options import SceneOptions
 from rsclass.suggestion.options import SuggestOptions
 from rsclass.training.options import TrainOptions
 
@@ -116,6 +117,7 @@ class ClassifyJob(_ModelJob, ClassifyOptions):
     """
 
     scene: Sources = option(..., "A raster, band files in order, or a product folder.")
+    output: Source = output_option(None, "Where to write. Without it, an array's map is returned as one.")
 
 
 class BatchJob(_ModelJob, ClassifyOptions):
@@ -220,6 +222,20 @@ class ChangeJob(_MapPairJob, OutputOptions, MapLegendOptions, PageOptions, Threa
     date: ClassVar[None] = None  # type: ignore[misc]  # there are two
 
 
+class CompositeJob(OutputOptions, SceneOptions, ThreadOptions):
+    """Write the median of the clear pixels of several dates, as a scene.
+
+    Each DATE is a whole scene: a multiband raster or a product. The result lies on the first one's grid.
+    """
+
+    dates: Sources = option(
+        ...,
+        "The dates: each a raster or a product, with the same bands.",
+        python="Source | Sequence[Source | Sequence[Source]]",
+    )
+    stack: ClassVar[tuple] = ()  # type: ignore[misc]
+
+
 class CompareJob(TrainJob):
     """Compare the reduction methods on SCENE and its labels, on the same polygon folds.
 
@@ -288,6 +304,9 @@ COMMANDS = {
         "Apply a model to a scene and write the map.", ClassifyJob, "jobs.classify:classify_command", "scene"
     ),
     "batch": Command("Apply one model to many scenes.", BatchJob, "jobs.batch.job:batch", "scenes"),
+    "composite": Command(
+        "Join several dates into one scene without cloud.", CompositeJob, "jobs.composite:composite", "dates"
+    ),
     "mosaic": Command("Join maps into one.", MosaicJob, "jobs.mosaic:mosaic", "maps"),
     "change": Command("Map the change between two maps.", ChangeJob, "jobs.change:change", "before after"),
     "assess": Command("Compare a map with reference data.", AssessJob, "jobs.assess:assess_command", "map"),
