@@ -22,7 +22,7 @@ def test_the_map_is_the_float64_evaluation_with_nodata_where_any_band_is_missing
     values, model = striped.values.copy(), striped.model
     values[2, 5:9, 7:40] = 9999
     rsclass.classify(
-        write_raster(tmp_path / "s.tif", values, NAMES, nodata=9999), model, tmp_path / "map.tif"
+        write_raster(tmp_path / "s.tif", values, NAMES, nodata=9999), model, tmp_path / "map.tif", smooth=0
     )
     X = model.scaler.apply(values.reshape(4, -1).T)
     expected = voted(model.classifier, decision_values(model.classifier, X)).reshape(60, 90) + 1
@@ -102,7 +102,7 @@ def test_confidence_is_the_share_of_labels_that_are_right(tmp_path):
     values, truth = striped_scene(noise=260, seed=3)
     scene = write_raster(tmp_path / "s.tif", values)
     model = rsclass.train(rsclass.extract_samples(scene, striped_labels()), C=1, gamma=0.2)
-    made = rsclass.classify(scene, model, tmp_path / "map.tif", confidence=True)
+    made = rsclass.classify(scene, model, tmp_path / "map.tif", confidence=True, smooth=0)
     confidence, right = read_band(made.layers["confidence"]), read_band(made) == truth
     for low, high in (0, 0.7), (0.7, 0.9), (0.9, 1):
         own = (confidence > low) & (confidence <= high)

@@ -93,7 +93,7 @@ def test_radar_in_linear_power_is_mapped_as_well_as_in_decibels(tmp_path, caplog
     model_of(tmp_path, power, **FIXED).save(tmp_path / "model.npz")
     model = rsclass.load_model(tmp_path / "model.npz")
     caplog.clear()
-    found = read_band(rsclass.classify(tmp_path / "scene.tif", model, tmp_path / "map.tif").path)
+    found = read_band(rsclass.classify(tmp_path / "scene.tif", model, tmp_path / "map.tif", smooth=0))
     assert (found == truth).mean() > expected - 0.01
     assert (found == labels_of(model, power)).mean() > 0.999
     assert "logarithms" in str(model)
