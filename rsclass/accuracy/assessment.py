@@ -11,7 +11,7 @@ from rsclass.accuracy import text as wording
 from rsclass.accuracy.estimates import Estimates
 from rsclass.accuracy.matrix import Figures, Interval, Intervals
 from rsclass.accuracy.measurements import Measurements
-from rsclass.accuracy.summary import summary
+from rsclass.accuracy.summary import html_summary, summary
 from rsclass.base.wording import MAPPED_AREA
 
 
@@ -36,7 +36,7 @@ class Assessment(Measurements):
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return wording.html_summary(self)
+        return html_summary(self)
 
 
 def _record(result: Measurements) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""An assessment as the terminal shows it."""
+"""An assessment as a terminal or a notebook shows it."""
 
 from math import isnan
 
@@ -21,6 +21,7 @@ from rsclass.accuracy.text import (
     suggested,
     warnings,
 )
+from rsclass.base.tables import Swatch, html_table
 from rsclass.base.wording import MAPPED_AREA
 
 WIDEST_MATRIX = 8  # more classes would wrap in a terminal; confusion.csv has them all

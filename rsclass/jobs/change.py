@@ -20,6 +20,7 @@ from rsclass.labels.classes import read_legend
 from rsclass.labels.renaming import apply_legend
 from rsclass.legend import UNCLASSIFIED, Legend, class_key
 from rsclass.maps.areas import MappedAreas, mapped_areas, to_mapped_areas
+from rsclass.maps.corrected import CorrectedArea
 from rsclass.maps.groups import read_groups
 from rsclass.maps.legend_tags import SYNONYMS_TAG, synonyms_tag
 from rsclass.maps.read import MapFile, open_map
@@ -141,13 +142,15 @@ def _tags(job: ChangeJob, pair: MapPair, dates: tuple[str, str]) -> dict[str, st
     if job.mmu:
         sentences.append(f"Patches of fewer than {job.mmu} pixels were dissolved into their surroundings.")
     for date, each in zip(dates, pair.maps, strict=True):
-        if method := each.tags.get("method"):
+        made = each.tags.get("method"), CorrectedArea.of_maps([each.tags])
+        if method := " ".join(str(part) for part in made if part):
             sentences.append(f"\nThe map of {date}: {method}")
     sensors = dict.fromkeys(each.tags["sensor"] for each in pair.maps if "sensor" in each.tags)
     given = job.before_date, job.after_date
     dated = all(date or "date" in each.tags for date, each in zip(given, pair.maps, strict=True))
     return {
         "method": " ".join(sentences),
+        "clouds": " ".join(each.tags["clouds"] for each in pair.maps if "clouds" in each.tags) or None,
         "sensor": job.sensor or ", ".join(sensors) or None,
         "date": " to ".join(dates) if dated else None,
     }

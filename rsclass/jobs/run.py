@@ -42,6 +42,7 @@ from rsclass.maps.corrected import CorrectedArea
 from rsclass.maps.read import open_map
 from rsclass.report.diagnostics import FILES as DIAGNOSTICS_FILES
 from rsclass.report.diagnostics import write_diagnostics
+from rsclass.report.pictures import display_bands
 from rsclass.report.report import FILES as REPORT_FILES
 from rsclass.report.report import write_assessment
 from rsclass.training.model import Model
@@ -113,6 +114,8 @@ def run(job: RunJob) -> Run:
         if earlier:
             job, samples = earlier.keep_legend(job, samples)
         _check_reference(job, samples)
+        for scene in samples.scenes:
+            display_bands(scene, job.display_bands)  # refuses now what would be refused after the training
         corrections = _read_corrections(job, samples)
         training = train_and_validate(samples, job)
         _save_model(training.model, folder / "model.npz")

@@ -167,13 +167,13 @@ def summary(model: Model) -> str:
     """For the analyst: the samples, the parameters and what the reduction did."""
     made, chosen = model.provenance, model.parameters
     width = max(len(name) for name in (*made.counts, "class"))
-    lines = [f"{'class':<{width}}  polygons  samples"]
+    lines = [f"{'class':<{width}}  {'points' if made.drawn == 'points' else 'polygons':>8}  samples"]
     lines += [
         f"{name:<{width}}  {count.features:>8,}  {made.samples.get(name, 0):>7,}"
         for name, count in made.counts.items()
     ]
     lines += fields_read(made.label_fields)
-    tuned = f" ({' and '.join(chosen.tuned)} tuned on whole-polygon folds)" if chosen.tuned else ""
+    tuned = f" ({' and '.join(chosen.tuned)} tuned on held-out {made.drawn})" if chosen.tuned else ""
     lines += [
         "",
         f"Model: {model.learner.describe(chosen)}{tuned}, on {len(model.feature_set.names)} features.",
@@ -196,13 +196,13 @@ def method(model: Model) -> str:
     classifier = model.learner.describe(model.parameters, long=True)
     text = (
         f"Each pixel was classified from {', '.join(features)}, by {classifier}. "
-        f"It was trained on {sum(made.samples.values()):,} pixels from {made.polygons:,} labelled polygons "
-        f"or points in {len(model.legend)} classes"
+        f"It was trained on {sum(made.samples.values()):,} pixels from {made.polygons:,} labelled "
+        f"{made.drawn} in {len(model.legend)} classes"
     )
     if not model.parameters.repair and model.parameters.C:
         text += f", reduced to {made.kept:,} ({model.parameters.reducer})"
     if model.parameters.tuned:
-        text += ", with its parameters chosen by holding out whole polygons"
+        text += f", with its parameters chosen on held-out {made.drawn}"
     return text + "."
 
 

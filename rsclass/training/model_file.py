@@ -77,6 +77,7 @@ class Provenance:
     support: int
     notes: tuple[str, ...]
     label_fields: tuple[tuple[str, str], ...] = ()  # each label file, and the field that gave its classes
+    drawn: str = "polygons or points"  # what the features were, as far as is known
 
 
 class Header(BaseModel):

@@ -224,6 +224,12 @@ def _parameters(options: TrainOptions, method: Method, tuned: bool) -> Parameter
     )
 
 
+def _drawn(samples: Samples) -> str:
+    kinds = samples.outlines.geom_type.dropna().str.removeprefix("Multi")
+    words = {"Polygon": "polygons", "LineString": "lines", "Point": "points"}
+    return " or ".join(word for kind, word in words.items() if (kinds == kind).any()) or "areas"
+
+
 def _provenance(samples: Samples, final: ScaledFit) -> Provenance:
     return Provenance(
         scenes=tuple(scene.info.name for scene in samples.scenes),
@@ -235,4 +241,5 @@ def _provenance(samples: Samples, final: ScaledFit) -> Provenance:
         support=len(final.fit.support),
         notes=samples.notes,
         label_fields=samples.label_fields,
+        drawn=_drawn(samples),
     )

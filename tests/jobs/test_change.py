@@ -24,7 +24,7 @@ AFTER[:30, 30:50], AFTER[50:, 50:60] = 1, 0
 def change(tmp_path):
     def change(before=BEFORE, after=AFTER, names=(NAMES, NAMES), **options):
         first = write_map(
-            tmp_path / "a.tif", before, names[0], date="1986", method="1.5 ha corrected by hand."
+            tmp_path / "a.tif", before, names[0], date="1986", corrected_pixels=9, clouds="Cloud: 3%"
         )
         second = write_map(tmp_path / "b.tif", after, names[1], date="2001")
         return rsclass.change(first, second, tmp_path / "out", **options)
@@ -56,6 +56,7 @@ def test_the_tables_the_map_and_the_report_tell_the_same_change(change):
         "corrected by hand",
     ):
         assert words in page
+    assert "Cloud: 3%" in page
     assert "A &amp; B" in page
     assert "&lt;b&gt;Dry" in page
 
