@@ -77,7 +77,7 @@ def _axes(source: Any) -> tuple[str, str]:
 
 def _arrays(source: Any, axes: tuple[str, str]) -> list[Any]:
     """The variables that are images."""
-    arrays = source.data_vars.values() if isinstance(source, Mapping) else [source]
+    arrays = source.data_vars.values() if hasattr(source, "data_vars") else [source]
     return [array for array in arrays if set(axes) <= set(array.dims)]
 
 
@@ -118,7 +118,7 @@ def _of_band(values: Any, index: int, default: Any = None) -> Any:
 
 def _grid_mapping(source: Any) -> Mapping[str, Any]:
     """The attributes in which CF, rioxarray and odc-geo keep the georeferencing."""
-    variables = source.variables if isinstance(source, Mapping) else source.coords
+    variables = source.variables if hasattr(source, "data_vars") else source.coords
     found = (each.attrs for each in variables.values() if each.attrs.keys() & {"crs_wkt", "GeoTransform"})
     return next(found, {})
 

@@ -49,15 +49,15 @@ class Assembly:
 
     def read(self, tile: Tile, shape: Shape, wanted: np.ndarray) -> MaskedValues:
         """The bands with their gaps filled, and which of the pixels that are ``wanted`` have them all."""
-        if not self.dates:
-            return self._read_part(self._layers, tile, shape, wanted)
         layers, valid = self._read_part(self._layers, tile, shape, wanted)
+        if not self.dates:
+            return layers, valid
         series, clear = self.read_dates(tile, shape, valid)
         fill_gaps(series, clear, self.dates)
         pool = series.reshape(-1, *shape)
         pool = np.concatenate([pool, layers]) if len(layers) else pool
         in_order = self._places == list(range(len(pool)))
-        return pool if in_order else pool[self._places], clear.any(axis=0)
+        return pool if in_order else pool[self._places], np.logical_or.reduce(clear)
 
     def read_dates(self, tile: Tile, shape: Shape, wanted: np.ndarray) -> MaskedValues:
         """The dates' bands as (date, band, row, col), and where each date is clear as (date, row, col)."""

@@ -137,7 +137,7 @@ def open_masks(
     options: SceneOptions, products: Sequence[Product], dates: Sequence[Date], crop: Tile
 ) -> tuple[tuple[Mask, ...], tuple[tuple[Mask, ...], ...]]:
     """The masks of the whole scene, and those of each product alone."""
-    grid, shared = products[0].grid, []
+    grid, shared = products[0].grid, list[Mask]()
     own: list[list[Mask]] = [[] for _ in products]
     numbers = [each.product for each in dates] or [0]
     by_day = {day: number for number in numbers if (day := day_of(products[number]))}
