@@ -7,6 +7,7 @@ import numpy as np
 
 from rsclass.accuracy.text import FALSE_CHANGE, amount, format_table
 from rsclass.base.log import log
+from rsclass.base.tables import html_table
 from rsclass.base.wording import MAPPED_AREA, flag, listed
 from rsclass.classification.finishing import finish, margin
 from rsclass.errors import InputError
@@ -42,21 +43,26 @@ class Change:
     legend: Legend
     table: FromTo
 
-    def __str__(self) -> str:
+    def _shown(self) -> tuple[str, list[list[str]], list[str]]:
+        """A title, a table, and the sentences after it."""
         rows = [
             [name, *map(amount, areas[:-1]), signed(areas[-1])]
             for name, areas in zip(self.table.legend.names, self.table.balance, strict=True)
         ]
-        return "\n".join(
-            [
-                f"Change in {self.table.unit} ({MAPPED_AREA})",
-                *format_table([["class", *FromTo.BALANCE], *rows]),
-                f"\n{FALSE_CHANGE} Draw one on {self.map} with `rsclass sample`.",
-                f"\nWrote map.tif, report.html and more into {self.folder}",
-            ]
-        )
+        after = [
+            f"{FALSE_CHANGE} Draw one on {self.map} with `rsclass sample`.",
+            f"Wrote map.tif, report.html and more into {self.folder}",
+        ]
+        return f"Change in {self.table.unit} ({MAPPED_AREA})", [["class", *FromTo.BALANCE], *rows], after
+
+    def __str__(self) -> str:
+        title, rows, after = self._shown()
+        return "\n\n".join(["\n".join([title, *format_table(rows)]), *after])
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._shown())
 
 
 @job_function(ChangeJob, "before", "after", "output")

@@ -279,7 +279,10 @@ class DemoJob(SimulateOptions, ThreadOptions):
 
 
 class Command(NamedTuple):
-    """``function`` takes the parsed ``options`` and returns what to print. ``argument`` names the positional ones."""
+    """``function`` takes the parsed ``options`` and returns what to print.
+
+    ``argument`` names the positional options, with spaces between them.
+    """
 
     summary: str
     options: type[Options]

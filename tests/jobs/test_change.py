@@ -57,6 +57,7 @@ def test_the_tables_the_map_and_the_report_tell_the_same_change(change):
     ):
         assert words in page
     assert "Cloud: 3%" in page
+    assert "-5.0</td>" in result._repr_html_()
     assert "A &amp; B" in page
     assert "&lt;b&gt;Dry" in page
 
