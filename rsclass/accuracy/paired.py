@@ -1,9 +1,12 @@
 """Two maps' figures on the same ground, and whether they differ by more than noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import erfc, sqrt
 from typing import Self
 
 import numpy as np
+
+from rsclass.accuracy.matrix import ratio
 
 LEVEL = 0.05
 _ENUMERATED = 16
@@ -14,7 +17,7 @@ class PairedFigures:
     """The agreement ``before`` and ``after`` on the same ``units``, such as polygons.
 
     ``better`` and ``worse`` count the units that changed. ``p_value`` is the chance of a difference this
-    large, either way, if each unit were as likely to gain what it lost.
+    large, either way, if each unit were as likely to gain what it lost, or by the deals into folds alone.
     """
 
     units: int
@@ -35,9 +38,34 @@ class PairedFigures:
         better, worse = int((gains > 0).sum()), int((gains < 0).sum())
         return cls(len(gains), first, second, better, worse, sign_flip_test(gains))
 
+    @classmethod
+    def of_deals(
+        cls, unit: np.ndarray, weight: np.ndarray, before: np.ndarray, after: np.ndarray
+    ) -> Self | None:
+        """``of`` for (deal, sample) arrays of 1 for right, 0 for wrong and NaN for not scored.
+
+        One deal moves many units the same way, which a test by unit would take for evidence. So the
+        difference must also stand out from the spread of the deals' own figures.
+        """
+        found = cls.of(
+            unit, weight, *(np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0) for x in (before, after))
+        )
+        variance = _variance_of_mean(before, weight) + _variance_of_mean(after, weight)
+        if not (found and variance):
+            return found
+        return replace(
+            found, p_value=max(found.p_value, erfc(abs(found.after - found.before) / sqrt(2 * variance)))
+        )
+
     @property
     def significant(self) -> bool:
         return self.p_value < LEVEL
+
+
+def _variance_of_mean(right: np.ndarray, weight: np.ndarray) -> float:
+    figures = ratio(np.nan_to_num(right) @ weight, np.isfinite(right) @ weight)
+    figures = figures[np.isfinite(figures)]
+    return float(figures.var(ddof=1)) / len(figures) if len(figures) > 1 else 0
 
 
 def sign_flip_test(gains: np.ndarray) -> float:

@@ -11,7 +11,7 @@ import shapely
 
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.held_out_file import HeldOut
-from rsclass.accuracy.matrix import Tally, ratio
+from rsclass.accuracy.matrix import Tally
 from rsclass.accuracy.overlay import OUTSIDE, TrainingGround, pixel_units, values_at
 from rsclass.accuracy.paired import PairedFigures
 from rsclass.accuracy.probability import find_strata
@@ -77,12 +77,12 @@ def on_polygons(samples: Samples, now: HeldOut, earlier: EarlierMaps, reach: int
     legend, merges = samples.legend.merged()
     truth, record = np.array(merges)[samples.class_index], earlier.held_out
 
-    def share_right(names: Sequence[str], mapped: np.ndarray, rows: Any) -> np.ndarray:
-        """Of the deals that score each sample, the share that get it right; NaN if none does."""
-        mapped = _translation(names, legend)[np.atleast_2d(mapped)]
-        return ratio((mapped == truth[rows]).sum(axis=0), (mapped != NO_CLASS).sum(axis=0))
+    def right(names: Sequence[str], mapped: np.ndarray, rows: Any) -> np.ndarray:
+        mapped = _translation(names, legend)[mapped]
+        return np.where(mapped == NO_CLASS, np.nan, mapped == truth[rows])
 
-    before, after = np.full(len(samples), np.nan), share_right(now.classes, now.mapped, slice(None))
+    before = np.full((len(record.mapped) or 1, len(samples)), np.nan)
+    after = right(now.classes, now.mapped, slice(None))
     new = _new_samples(samples, earlier, reach)
     for scene, number in enumerate(earlier.matches):
         if number is not None:
@@ -90,14 +90,18 @@ def on_polygons(samples: Samples, now: HeldOut, earlier: EarlierMaps, reach: int
             own, row, col = _samples_on(file.grid, samples, scene)
             found = record.find(number, row, col)
             known = own[found >= 0]
-            before[known] = share_right(record.classes, record.mapped[:, found[found >= 0]], known)
+            before[: len(record.mapped), known] = right(
+                record.classes, record.mapped[:, found[found >= 0]], known
+            )
             mapped, fresh = _uncorrected_at(earlier, file, row[new[own]], col[new[own]]), own[new[own]]
-            before[fresh] = share_right(file.legend.names, mapped, fresh)
-    both = np.isfinite(before + after)
+            before[:, fresh] = right(file.legend.names, mapped, fresh)
+    both = np.isfinite(before).any(axis=0) & np.isfinite(after).any(axis=0)
     shared, new = both & ~new, both & new
     parts = {"all": both, "shared": shared} if shared.any() and new.any() else {"all": shared}
     figures = {
-        name: PairedFigures.of(samples.group[rows], samples.weight[rows], before[rows], after[rows])
+        name: PairedFigures.of_deals(
+            samples.group[rows], samples.weight[rows], before[:, rows], after[:, rows]
+        )
         for name, rows in (parts | {"new": new}).items()
     }
     return {name: each for name, each in figures.items() if each}

@@ -16,6 +16,7 @@ from rsclass.errors import InputError
 from rsclass.io.gdal import display_name
 from rsclass.io.inputs import local_input
 from rsclass.maps.areas import MappedAreas, mapped_areas
+from rsclass.maps.corrected import CorrectedArea
 from rsclass.maps.read import MapFile
 
 RECORD = "accuracy.json"
@@ -63,7 +64,12 @@ def _assessed(map_file: MapFile, areas: MappedAreas, source: Any) -> SheetText:
     note = "Adjusted areas: corrected for the map's errors, with 95% intervals."
     if any(record["estimates"]["too_narrow"]):
         note += " * The interval may be too narrow."
-    return SheetText(_adjusted_rows(map_file, record, areas.unit), note, *said)
+    return SheetText(_adjusted_rows(map_file, record, areas.unit), note + _corrected(map_file), *said)
+
+
+def _corrected(map_file: MapFile) -> str:
+    corrected = CorrectedArea.of_maps([map_file.tags])
+    return f" {corrected}" if corrected and corrected.pixels else ""
 
 
 def _read_record(path: Path) -> dict[str, Any]:
@@ -77,7 +83,7 @@ def _as_mapped(map_file: MapFile, areas: MappedAreas, accuracy: str, meaning: st
         if each[1] or not map_file.shows_change
     ]
     rows = [(entry.color, entry.name, f"{amount(size)} {areas.unit}") for entry, size in pairs]
-    return SheetText(rows, f"{MAPPED_AREA.capitalize()}.", accuracy, meaning)
+    return SheetText(rows, f"{MAPPED_AREA.capitalize()}.{_corrected(map_file)}", accuracy, meaning)
 
 
 def _adjusted_rows(map_file: MapFile, record: dict[str, Any], unit: str) -> Sequence[tuple]:

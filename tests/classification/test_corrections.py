@@ -12,6 +12,8 @@ from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.options import MapOptions
 from rsclass.classification.scene import classify_window
 from rsclass.grid.tiles import Tile
+from rsclass.maps.read import open_map
+from rsclass.report.sheet_text import sheet_text
 from rsclass.scenes.scene import open_scene
 from tests.builders import CLASSES, CRS, pixel_box, read_band, write_raster
 
@@ -87,6 +89,7 @@ def test_corrections_stay_in_the_settings_and_leave_the_model_and_its_figure_alo
     assert said in cli("run", "--config", tmp_path / "b/run.toml", "-o", tmp_path / "c").stdout
     assert np.array_equal(read_band(tmp_path / "b/map.tif"), read_band(tmp_path / "c/map.tif"))
     assert any(said in warning for warning in rsclass.assess(fixed.maps[0], striped.labels).warnings)
+    assert said in sheet_text(open_map(fixed.maps[0]), None, 1).areas_note
     with rasterio.open(rsclass.mosaic([fixed.maps[0], without.maps[0]], tmp_path / "all.tif").path) as joined:
         assert joined.tags()["corrected_pixels"] == "1805"
 
