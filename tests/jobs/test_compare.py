@@ -48,7 +48,7 @@ def test_a_reducer_stands_beside_a_random_sample_of_its_size(rows, reducer):
     ],
 )
 def test_accuracy_is_that_of_runs_first_deal_for_that_method(noisy, rows, tmp_path, line, options):
-    first = rsclass.run(noisy, striped_labels(), tmp_path, **options).assessment.deals[0]
+    first = rsclass.run(noisy, striped_labels(), tmp_path, smooth=0, **options).assessment.deals[0]
     assert rows[line].accuracy == pytest.approx(first, abs=0.002)
     assert rows[line].class_averaged == pytest.approx(first, abs=0.002)  # the classes are equally large
 
@@ -58,7 +58,7 @@ def test_merged_classes_count_as_one(noisy, tmp_path):
     legend.write_text("code,name,map_class\n1,crop,land\n2,forest,land\n3,water,water\n")
     options = {"legend": legend, "C": 1, "gamma": 0.2}
     full = rsclass.compare(noisy, striped_labels(), reducers="pca", **options).rows[0]
-    run = rsclass.run(noisy, striped_labels(), tmp_path / "run", **options)
+    run = rsclass.run(noisy, striped_labels(), tmp_path / "run", smooth=0, **options)
     assert full.accuracy == pytest.approx(run.assessment.overall_accuracy, abs=0.002)
 
 

@@ -6,6 +6,7 @@ import tomllib
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
 
 import rsclass
 from rsclass.errors import InputError
@@ -129,3 +130,16 @@ def test_a_damaged_forest_is_refused(forest, tmp_path, name, damage):
         np.savez(tmp_path / "model.npz", **{**file, name: damage(file[name])})
     with pytest.raises(InputError, match=f"'{name}' is malformed"):
         rsclass.load_model(tmp_path / "model.npz")
+
+
+@pytest.mark.parametrize("classifier", [RandomForestClassifier(10), GaussianNB()])
+def test_the_vote_follows_a_forest_or_any_other_classifier(tmp_path, classifier):
+    values, truth = striped_scene(noise=250)
+    scene = write_raster(tmp_path / "scene.tif", values)
+    model = rsclass.train(rsclass.extract_samples(scene, striped_labels()), classifier=classifier)
+    voted = rsclass.classify(scene, model, tmp_path / "voted.tif", confidence=True)
+    plain = read_band(rsclass.classify(scene, model, tmp_path / "plain.tif", smooth=0).path)
+    assert np.array_equal(plain.ravel(), model.predict(values.reshape(4, -1).T))
+    right = read_band(voted.path) == truth
+    assert right.mean() > (plain == truth).mean() + 0.05
+    assert read_band(voted.layers["confidence"]).mean() == pytest.approx(right.mean(), abs=0.05)
