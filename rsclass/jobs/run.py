@@ -39,7 +39,7 @@ from rsclass.labels.options import scene_labels
 from rsclass.labels.samples import Samples
 from rsclass.legend import Legend
 from rsclass.maps.corrected import CorrectedArea
-from rsclass.maps.read import open_map
+from rsclass.maps.read import MapFile, open_map
 from rsclass.report.diagnostics import FILES as DIAGNOSTICS_FILES
 from rsclass.report.diagnostics import write_diagnostics
 from rsclass.report.pictures import display_bands
@@ -131,30 +131,20 @@ def run(job: RunJob) -> Run:
                 training = add_deals(samples, training, job)
             held_out = _held_out(job, samples, training, maps[0].legend, corrections)
             held_out.save(folder / held_out_file.NAME)
-            if job.reference is None:
-                reference = None
-                counted = training.weighted(samples)
-                result = held_out_assessment(counted, held_out.mapped, training.scored, maps, job.threads)
-                result = replace(
-                    result, cautions=(*result.cautions, *correction_cautions(maps, held_out=True))
-                )
-            else:
-                labels, reference = scene_labels(job.entries(), job.labels), _reference_options(job)
-                result = assess_maps(maps, job.reference, reference, samples, labels)
+            reference = None if job.reference is None else _reference_options(job)
+            result = _assess(job, samples, training, held_out, maps, reference)
             unlike = [each.unlike for each in written if each.unlike]
             result = replace(result, cautions=(*unlike, *result.cautions))
-            changes = earlier and write_changes(
-                folder, earlier, samples, maps, held_out, result, job, reference
-            )
+            changes = None
+            if earlier:
+                changes = write_changes(folder, earlier, samples, maps, held_out, result, job, reference)
             write_legend(folder / "legend.csv", maps[0].legend)
             write_assessment(folder, result, maps, samples.scenes, job)
             made = list(zip(maps, written, strict=True))
             write_diagnostics(folder, samples, training, made, changes, warnings, settings_for_page(job))
         write_settings(folder / "run.toml", job, training.model.parameters)
-    paths, corrected = (
-        tuple(Path(job.output) / name for name in names),
-        CorrectedArea.of_maps(m.tags for m in maps),
-    )
+    paths = tuple(Path(job.output) / name for name in names)
+    corrected = CorrectedArea.of_maps(each.tags for each in maps)
     return Run(Path(job.output), paths, training.model, result, corrected, changes)
 
 
@@ -178,6 +168,22 @@ def _held_out(
         mapped = corrections.positions[mapped]
         shapes = to_grid(corrections.frame, samples.scenes[0].grid, corrections.name).geometry.to_numpy()
     return HeldOut.of(samples, legend.names, mapped, shapes)
+
+
+def _assess(
+    job: RunJob,
+    samples: Samples,
+    training: Training,
+    held_out: HeldOut,
+    maps: list[MapFile],
+    reference: AssessOptions | None,
+) -> Assessment:
+    if reference is not None:
+        return assess_maps(maps, job.reference, reference, samples, scene_labels(job.entries(), job.labels))
+    result = held_out_assessment(
+        training.weighted(samples), held_out.mapped, training.scored, maps, job.threads
+    )
+    return replace(result, cautions=(*result.cautions, *correction_cautions(maps, held_out=True)))
 
 
 def _save_model(model: Model, path: Path) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsclass import __version__
+from rsclass.base.tables import Swatch, html_table
 from rsclass.base.wording import counted, fields_read, listing
 from rsclass.errors import InputError
 from rsclass.io.staging import PathLike
@@ -123,6 +124,15 @@ class Model:
 
     __repr__ = __str__
 
+    def _repr_html_(self) -> str:
+        made = self.provenance
+        rows = [
+            (Swatch(c.name, c.color), str(c.code), made.counts[c.name].features, made.samples[c.name])
+            for c in self.legend
+        ]
+        first, *rest = _description(self)
+        return html_table(first, [("class", "code", "polygons", "samples"), *rows], rest)
+
 
 def load_model(path: PathLike) -> Model:
     """Read a model that `Model.save` or ``rsclass train`` wrote. Nothing in the file is ever run.
@@ -164,25 +174,28 @@ def load_model(path: PathLike) -> Model:
 
 
 def summary(model: Model) -> str:
-    """For the analyst: the samples, the parameters and what the reduction did."""
-    made, chosen = model.provenance, model.parameters
+    """For the analyst: the samples, the parameters and the size of the model."""
+    made = model.provenance
     width = max(len(name) for name in (*made.counts, "class"))
     lines = [f"{'class':<{width}}  {'points' if made.drawn == 'points' else 'polygons':>8}  samples"]
     lines += [
         f"{name:<{width}}  {count.features:>8,}  {made.samples.get(name, 0):>7,}"
         for name, count in made.counts.items()
     ]
-    lines += fields_read(made.label_fields)
+    return "\n".join([*lines, *fields_read(made.label_fields), "", *_description(model)])
+
+
+def _description(model: Model) -> list[str]:
+    made, chosen = model.provenance, model.parameters
     tuned = f" ({' and '.join(chosen.tuned)} tuned on held-out {made.drawn})" if chosen.tuned else ""
-    lines += [
-        "",
+    lines = [
         f"Model: {model.learner.describe(chosen)}{tuned}, on {len(model.feature_set.names)} features.",
     ]
     if model.smooth:
         lines.append(f"An edge-aware vote with a reach of {counted(model.smooth, 'pixel')} follows it.")
     if logged := _logged(model):
         lines.append(f"Taken as logarithms, since their noise grows with their level: {logged}.")
-    return "\n".join([*lines, model.learner.describe_fit(chosen, made)])
+    return [*lines, model.learner.summarise_fit(chosen, made)]
 
 
 def method(model: Model) -> str:

@@ -21,7 +21,8 @@ def test_run_writes_every_result_and_its_settings_repeat_it(cli, striped, tmp_pa
     first = cli("run", striped.scene, "--labels", striped.labels, "-o", tmp_path / "a")
     assert first.exit_code == 0
     assert "not map accuracy" in first.stdout
-    assert "the repair needed" in first.stdout
+    assert "repair" not in first.stdout
+    assert "the repair needed" in (tmp_path / "a/diagnostics.html").read_text(encoding="utf-8")
     names = {path.name for path in (tmp_path / "a").iterdir()}
     assert names >= {
         "map.tif",
