@@ -64,7 +64,8 @@ def trouble(
     if len(todo := np.arange(len(X))):
         if model.confidence:
             margins = model.predictor(np.array(model.legend.merged()[1])).decide(X, todo, SLACK).margins
-            layers.append(("Confidence", *_layer(grid, places, model.confidence(margins), *_CONFIDENCE)))
+            title = "Confidence before the vote" if model.smooth else "Confidence"
+            layers.append((title, *_layer(grid, places, model.confidence(margins), *_CONFIDENCE)))
         layers.append(
             ("Novel ground", *_layer(grid, places, model.novelty(X, todo, model.scaler), *_NOVELTY))
         )
