@@ -9,6 +9,7 @@ import numpy as np
 from rsclass.accuracy.assessment import Assessment
 from rsclass.accuracy.common import log_warnings, overlap_cautions, total_areas, unit_name
 from rsclass.accuracy.matrix import Tally
+from rsclass.accuracy.suggested import set_sites_apart
 from rsclass.base.grouping import class_members
 from rsclass.classification.options import MapOptions
 from rsclass.classification.pixels import ModelLabeller
@@ -42,10 +43,11 @@ def held_out_assessment(
     with gdal_settings():
         opened = [open_map(each) for each in maps]
         legend, areas = opened[0].legend, total_areas(opened, threads)
-    reference = _label_positions(samples, legend)
+    reference = label_positions(samples, legend)
     mapped = np.atleast_2d(mapped)
     scored = np.asarray(scored, bool) & (mapped != NO_CLASS)
     ever, weight = scored.any(axis=0), samples.weight
+    scored, suggested = set_sites_apart(samples, mapped, scored, reference)
 
     def tally(rows: np.ndarray) -> Tally:
         return held_out_tally(samples, mapped, rows, legend)
@@ -71,6 +73,7 @@ def held_out_assessment(
                 for found, rows in zip(mapped, scored, strict=True)
                 if rows.any()
             ),
+            suggested=suggested,
             cautions=overlap_cautions(opened),
         )
     )
@@ -78,11 +81,11 @@ def held_out_assessment(
 
 def held_out_tally(samples: Samples, mapped: np.ndarray, scored: np.ndarray, legend: Legend) -> Tally:
     """The tally by group, in the map's ``legend``. The arguments are as in `held_out_assessment`."""
-    reference, scored = _label_positions(samples, legend), scored & (mapped != NO_CLASS)
+    reference, scored = label_positions(samples, legend), scored & (mapped != NO_CLASS)
     return Tally.of_deals(samples.group, mapped, reference, scored, samples.weight).rounded(len(legend))
 
 
-def _label_positions(samples: Samples, legend: Legend) -> np.ndarray:
+def label_positions(samples: Samples, legend: Legend) -> np.ndarray:
     """Each sample's own class, as a position in the map's ``legend``."""
     merged, positions = samples.legend.merged()
     return np.array([legend.names.index(merged.names[k]) for k in positions])[samples.class_index]

@@ -11,7 +11,7 @@ from rsclass.labels.samples import Samples
 
 
 def set_sites_apart(
-    samples: Samples, reference: np.ndarray, mapped: np.ndarray, scored: np.ndarray
+    samples: Samples, mapped: np.ndarray, scored: np.ndarray, reference: np.ndarray
 ) -> tuple[np.ndarray, SuggestedSites | None]:
     """``scored`` without the sites that do not count in the figure, and how all sites fared.
 

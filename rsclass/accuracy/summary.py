@@ -18,7 +18,7 @@ from rsclass.accuracy.text import (
     percent,
     remarks,
     span,
-    suggested,
+    suggested_sites,
     warnings,
 )
 from rsclass.base.tables import Swatch, html_table
@@ -51,7 +51,10 @@ def _headline(result: Measurements) -> list[str]:
         f"  Overall {percent(figures.overall)}{within}, class-averaged {percent(figures.class_averaged)}",
         f"  Kappa {decimal(figures.kappa)}, quantity disagreement {percent(figures.quantity)}, "
         f"allocation disagreement {percent(figures.allocation)}",
-        *(f"  {sentence}" for sentence in field_taken(result) + deals(result) + suggested(result)),
+        *(
+            f"  {sentence}"
+            for sentence in field_taken(result) + deals(result) + suggested_sites(result.suggested)
+        ),
     ]
 
 

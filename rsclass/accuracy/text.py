@@ -8,7 +8,7 @@ from math import isnan
 import numpy as np
 
 from rsclass.accuracy.matrix import Interval
-from rsclass.accuracy.measurements import Kind, Measurements
+from rsclass.accuracy.measurements import Kind, Measurements, SuggestedSites
 from rsclass.base.wording import counted, flag, listed, listing
 from rsclass.legend import UNCLASSIFIED
 
@@ -113,7 +113,13 @@ def method(result: Measurements) -> str:
     )
     units = "" if result.unit == "point" else f" The 95% intervals treat each {result.unit} as one unit."
     return (
-        " ".join([f"{heading(result)}: {basis(result)}{held_out}.", *deals(result), *suggested(result)])
+        " ".join(
+            [
+                f"{heading(result)}: {basis(result)}{held_out}.",
+                *deals(result),
+                *suggested_sites(result.suggested),
+            ]
+        )
         + units
     )
 
@@ -126,13 +132,13 @@ def deals(result: Measurements) -> list[str]:
     return [f"This is the mean of {len(result.deals)} random deals into folds, which gave {low} to {high}."]
 
 
-def suggested(result: Measurements) -> list[str]:
+def suggested_sites(sites: SuggestedSites | None) -> list[str]:
     """What part the suggested sites have in the figures, if there are any."""
-    if (sites := result.suggested) is None:
+    if sites is None:
         return []
     named = f"{counted(sites.count, 'suggested site')}, chosen to be unlike the other labels"
     if sites.in_figure == sites.count:
-        return [f"It includes {named}, so it can fall while the map improves."]
+        return [f"The figure includes {named}, so it can fall while the map improves."]
     found = f"Agreement on {named}, is {percent(sites.agreement)}."
     if not sites.in_figure:
         return [f"{found} They are not in the overall figure."]
