@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,14 @@ from rsclass.progress import track
 from rsclass.scenes.probes import tiling_for
 from rsclass.scenes.scene import Scene
 
+# The small windows around samples shift with every edit. So each is cut from a patch on a fixed lattice.
+WINDOW_SIDE, LATTICE, PATCH_BYTES = 48, 32, 2**26
 COARSE_BYTES = 2**27  # of coarse pixels that are kept
 COARSE_TILE = 2**14  # pixels. Without overviews each costs step x step, and cancelling waits for the tile
+
+
+def _pixel_bytes(scene: Scene) -> int:
+    return len(scene.info.bands) * scene.dtype.itemsize + 1
 
 
 def _fields(scene: Scene, **changes: Any) -> dict[str, Any]:
@@ -36,6 +42,11 @@ class RememberingScene(Scene):
         return cls(**_fields(scene), memory=memory)
 
     def read(self, tile: Tile) -> MaskedValues:
+        if max(tile.shape) <= WINDOW_SIDE:
+            side = LATTICE + WINDOW_SIDE
+            patch = Tile(tile.row // LATTICE * LATTICE, tile.col // LATTICE * LATTICE, side, side)
+            values, valid = self._read_patch(patch.grown(0, self.grid.shape))
+            return values[:, *tile.within(patch)].copy(), valid[tile.within(patch)].copy()
         if (kept := self.memory.get((self, tile))) is None:
             kept = super().read(tile)
             self.memory.put((self, tile), kept, kept[0].nbytes + kept[1].nbytes)
@@ -43,6 +54,11 @@ class RememberingScene(Scene):
 
     def close(self) -> None:
         """The files are not this scene's own."""
+
+    @cached_property
+    def _read_patch(self) -> Callable[[Tile], MaskedValues]:
+        count = PATCH_BYTES // ((LATTICE + WINDOW_SIDE) ** 2 * _pixel_bytes(self))
+        return lru_cache(count)(super().read)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,8 +89,7 @@ class ViewReader:
 
     def __init__(self, scene: Scene, threads: int | None) -> None:
         self.scene, self._threads = scene, threads
-        size = COARSE_TILE * (len(scene.info.bands) * scene.dtype.itemsize + 1)
-        self._coarse_tile = lru_cache(COARSE_BYTES // size)(self._read_coarse)
+        self._coarse_tile = lru_cache(COARSE_BYTES // (COARSE_TILE * _pixel_bytes(scene)))(self._read_coarse)
         self.read: Callable[[Tile, int], HeldScene] = lru_cache(1)(self._read)
 
     def _read(self, window: Tile, step: int) -> HeldScene:
