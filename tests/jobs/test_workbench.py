@@ -20,7 +20,7 @@ from rsclass.progress import cancellable, listening
 from rsclass.scenes.scene import Scene
 from tests.builders import CLASSES, CRS, TRANSFORM, pixel_box, read_band, striped_labels, write_raster
 
-FIXED = {"C": 10, "gamma": 0.5, "threads": 1}
+FIXED = {"C": 10, "gamma": 0.5, "smooth": 3, "threads": 1}
 
 
 def with_polygon(labels, name, *place):
