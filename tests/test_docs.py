@@ -46,18 +46,31 @@ def accuracy(folder):
     return json.loads(Path(folder, "accuracy.json").read_text(encoding="utf-8"))
 
 
-def test_the_walkthrough_ends_with_areas_and_their_intervals(follow):
-    def label_the_points(words):
-        if words[0] == "assess" and "points.gpkg" in words:
-            points = gpd.read_file("points.gpkg")
-            with rasterio.open("demo/simulated_ikonos_truth.tif") as truth:
-                names = {entry.code: entry.name for entry in open_map(truth).legend}
-                points["reference"] = [
-                    names[code] for (code,) in truth.sample(points.get_coordinates().values)
-                ]
-            points.to_file("points.gpkg", layer=gpd.list_layers("points.gpkg").name[0])
+def type_true_classes(path, field):
+    features = gpd.read_file(path)
+    with rasterio.open("demo/simulated_ikonos_truth.tif") as truth:
+        names = {entry.code: entry.name for entry in open_map(truth).legend}
+        features[field] = [
+            names[code] for (code,) in truth.sample(features.centroid.get_coordinates().values)
+        ]
+    features.to_file(path, layer=gpd.list_layers(path).name[0])
 
-    follow("walkthrough.md", label_the_points)
+
+def test_the_walkthrough_goes_round_the_loop_and_ends_with_areas_and_their_intervals(follow):
+    def work_in_qgis(words):
+        if words[0] == "inspect":
+            type_true_classes("sites.gpkg", "class")
+        elif "--against" in words:
+            type_true_classes("more.gpkg", "class")
+        elif "--corrections" in words:
+            gpd.read_file("more.gpkg")[["class", "geometry"]].to_file("fixes.gpkg")
+        elif words[0] == "assess" and "points.gpkg" in words:
+            type_true_classes("points.gpkg", "reference")
+
+    follow("walkthrough.md", work_in_qgis)
+    exec("\n".join(text for language, text in blocks("walkthrough.md") if language == "python"), {})
+    assert accuracy("second")["suggested_sites"]["count"] > 60
+    assert Path("second/changes.tif").exists()
     assert accuracy("signed")["overall_accuracy"] > 0.8
     assert min(accuracy("signed")["estimates"]["area_ci95"]) > 0
 
