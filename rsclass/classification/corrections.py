@@ -121,8 +121,8 @@ def read_corrections(
         )
     if added := [title for title in legend.names if title not in mapped.names]:
         log.warning(
-            "%s has %s, which the model lacks, so the map gains it. The model's classes are %s.",
-            *(name, listed(added), listed(mapped.names)),
+            "The map gains %s, which the model lacks and %s has. The model's classes are %s.",
+            *(listed(added), name, listed(mapped.names)),
         )
     found = {NODATA: NO_CLASS} | {key: legend.names.index(title) for key, title in known.items()}
     positions = np.full(256, NO_CLASS, np.uint8)
