@@ -17,11 +17,12 @@ AXES = 3  # of the guide, whose unit is the usual step between neighbours
 WIDTH = 16.0  # a tap this far off in the guide, divided by its spacing, has a quarter of the full weight
 LINE_CONTRASTS = (3.0, 6.0)  # by which a line stands out from the pixels 1, or 2, to either side
 LINE_MARGIN = 3  # pixels that it takes to see a line
-BLOCK = 96  # rows and columns; the planes of a few classes then stay in a core's cache
-LANES = BYTES // 4
+ROWS, COLUMNS = 144, 288  # of a block, at most; the planes of a few classes then stay in a core's cache
+LANES, LINE = BYTES // 4, 16  # values that are computed at once, and that a cache line holds
 
-VALID, RIDGE, OWN, WINNER, SHARE = range(AXES, AXES + 5)
-FIRST_CLASS = SHARE + 1  # each class then has two planes, which the rounds read and write in turn
+# The first plane is read by no tap, since a round may start a little before its first pixel.
+WINNER, SHARE, OWN, RIDGE, VALID, GUIDE = range(6)
+FIRST_CLASS = GUIDE + AXES  # each class then has two planes, which the rounds read and write in turn
 
 
 class Planes(NamedTuple):
@@ -43,22 +44,26 @@ def count_votes(
     shares: np.ndarray,
 ) -> None:
     """Fill ``winners``, a copy of ``index``, and ``shares``, which are ones, or empty if not wanted."""
-    step = BLOCK + 2 * margin
-    # Lanes overrun the last row. The odd length keeps the planes from competing for the same cache lines.
-    size = (step + 1) * step + 2 * LANES | 16
+    height, width = index.shape
+    columns = _even_part(width, COLUMNS)
+    rows, step = _even_part(height, ROWS), _rounded_up(columns + 2 * margin)
+    size = _rounded_up((rows + 2 * margin) * step + 2 * LANES)
     values, seen = np.zeros(0, np.float32), np.zeros(NODATA + 1, np.uint8)
-    for top in range(0, index.shape[0], BLOCK):
-        for left in range(0, index.shape[1], BLOCK):
-            block = index[top : top + BLOCK, left : left + BLOCK]
-            if _has_no_class(index, top, left):
+    for top in range(0, height, rows):
+        for left in range(0, width, columns):
+            block = index[top : top + rows, left : left + columns]
+            if _has_no_class(block):
                 continue
-            _mark_classes(index, top, left, margin, seen)
-            classes = np.flatnonzero(seen[:NODATA])
+            around = index[
+                max(top - margin, 0) : top + rows + margin, max(left - margin, 0) : left + columns + margin
+            ]
+            classes = _classes_in(around, seen)
             if len(classes) < 2:
                 continue
             needed = (FIRST_CLASS + 2 * len(classes)) * size
             if len(values) < needed:
-                values = np.zeros(needed, np.float32)
+                values = np.zeros(needed + LINE, np.float32)
+                values = values[-np.int64(values.ctypes.data) // 4 % LINE :]
             planes = Planes(values, size, step, margin)
             _copy_block(index, guide, top - margin, left - margin, len(block) + 2 * margin, planes)
             _vote_in_block(planes, classes, spacings, len(block))
@@ -74,24 +79,33 @@ def count_votes(
 
 
 @inlined
-def _has_no_class(index: np.ndarray, top: int, left: int) -> bool:
-    for row in range(top, min(top + BLOCK, len(index))):
-        labels, least = index[row, left : left + BLOCK], np.uint8(NODATA)
-        for col in range(len(labels)):
-            least = min(least, labels[col])
-        if least != NODATA:
-            return False
-    return True
+def _even_part(length: int, most: int) -> int:
+    parts = -(-length // most)
+    return -(-length // parts)
 
 
 @inlined
-def _mark_classes(index: np.ndarray, top: int, left: int, margin: int, seen: np.ndarray) -> None:
-    for position in range(len(seen)):
-        seen[position] = 0
-    for row in range(max(top - margin, 0), min(top + BLOCK + margin, len(index))):
-        labels = index[row, max(left - margin, 0) : left + BLOCK + margin]
-        for col in range(len(labels)):
-            seen[labels[col]] = 1
+def _rounded_up(count: int) -> int:
+    """To an odd number of cache lines, so that rows and planes do not compete for the same ones."""
+    return (-(-count // LINE) | 1) * LINE
+
+
+@inlined
+def _has_no_class(block: np.ndarray) -> bool:
+    for row in range(len(block)):
+        for col in range(block.shape[1]):
+            if block[row, col] != NODATA:
+                return False
+    return True
+
+
+@compiled
+def _classes_in(block: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    seen[:] = 0
+    for row in range(len(block)):
+        for col in range(block.shape[1]):
+            seen[block[row, col]] = 1
+    return np.flatnonzero(seen[:NODATA])
 
 
 @inlined
@@ -108,7 +122,7 @@ def _copy_block(index: np.ndarray, guide: np.ndarray, top: int, left: int, rows:
         for col in range(stop - start):
             out[col] = labels[col]
         for axis in range(AXES):
-            levels, out = guide[axis, row, start:], values[axis * size + at :]
+            levels, out = guide[axis, row, start:], values[(GUIDE + axis) * size + at :]
             for col in range(stop - start):
                 out[col] = levels[col]
 
@@ -123,16 +137,16 @@ def _vote_in_block(planes: Planes, classes: np.ndarray, spacings: np.ndarray, ro
             off = own - classes[c]
             store(values, (FIRST_CLASS + 2 * c) * size + at, if_greater(off * off, 0, 0, 1))
     first, end = margin * step + margin, (margin + rows) * step - margin
-    for at in range(first - step - 1, end + step + 1, LANES):
+    for at in range((first - step - 1) // LINE * LINE, end + step + 1, LANES):
         store(values, RIDGE * size + at, _is_ridge(planes, at))
     remaining = 0
     for spacing in spacings:
         remaining += spacing
     for turn in range(len(spacings)):
         remaining -= spacings[turn]
-        for at in range(first - remaining * (step + 1), end + remaining * (step + 1), LANES):
+        for at in range((first - remaining * (step + 1)) // LINE * LINE, end + remaining * (step + 1), LANES):
             _average(planes, at, spacings[turn], len(classes), turn % 2)
-    for at in range(first, end, LANES):
+    for at in range(first // LINE * LINE, end, LANES):
         _choose(planes, at, classes, len(spacings) % 2)
 
 
@@ -142,7 +156,7 @@ def _agreement(planes: Planes, at: int, one: int, other: int) -> Any:
     values, size = planes.values, planes.size
     total = filled(values, 0)
     for axis in range(AXES):
-        here = axis * size + at
+        here = (GUIDE + axis) * size + at
         centre = load(values, here)
         total += (centre - load(values, here + one)) * (centre - load(values, here + other))
     return total
