@@ -19,6 +19,7 @@ from rsclass.scenes.scene import Scene
 from rsclass.training.smoothing.vote import Vote, vote_margin
 
 LARGEST_SIDE = 2048
+LARGEST_PIXELS = 2**20  # of a tile that is wider than that
 PROBED_PIXELS = 30_000  # about this many of a scene's pixels are compared with the training samples
 
 
@@ -92,8 +93,10 @@ class TileMapper:
             return usual
         side = min(-(-20 * self.margin // 512) * 512, LARGEST_SIDE)
         larger = Tiling.of_blocks(shape, self.scene.block_shape, side**2)
-        too_flat = larger.tile_shape[0] < 2 * self.margin  # strips too wide to take whole
-        return Tiling(shape, (side, side)) if too_flat else larger
+        if larger.tile_shape[0] >= 8 * self.margin:
+            return larger
+        rows = min(12 * self.margin, side)  # the file has wide strips, which are cut as seldom as possible
+        return Tiling(shape, (rows, max(LARGEST_PIXELS // rows, side)))
 
     def positions(self, tile: Tile) -> np.ndarray:
         """The map's position in the legend for each pixel of a tile."""

@@ -30,6 +30,8 @@ class Dataset:
         Whether it is left out of every fit. It is still scored.
     limits
         The range of each feature that counts in full for the standardisation, as (2, feature).
+    feature_weights
+        The deviation that each feature is scaled to: 1, unless the samples do not cover the scene in it.
     """
 
     X: np.ndarray
@@ -40,12 +42,13 @@ class Dataset:
     weight: np.ndarray
     outlier: np.ndarray
     limits: np.ndarray
+    feature_weights: np.ndarray
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray) -> "Dataset":
-        columns = (field.name for field in fields(self) if field.name != "limits")
+        columns = (field.name for field in fields(self) if field.name not in ("limits", "feature_weights"))
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     @property
@@ -83,11 +86,11 @@ class Dataset:
         return replace(self[order[weight > 0]], weight=weight[weight > 0])
 
     def fit_scaler(self) -> Scaler:
-        """The scaler that gives each feature mean 0 and deviation 1. A constant feature keeps its scale."""
+        """The scaler that gives each feature mean 0 and its weight as deviation, unless it is constant."""
         X = self.X.clip(*self.limits)
         mean = np.average(X, axis=0, weights=self.weight)
         deviation = np.sqrt(np.average(np.square(X - mean), axis=0, weights=self.weight))
-        return Scaler(mean, 1 / np.where(deviation > 1e-10 * np.abs(mean), deviation, 1))
+        return Scaler(mean, self.feature_weights / np.where(deviation > 1e-10 * np.abs(mean), deviation, 1))
 
     def weighted(self, class_weight: ClassWeight) -> np.ndarray:
         """Each sample's factor on C."""

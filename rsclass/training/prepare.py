@@ -7,16 +7,21 @@ from functools import partial
 import numpy as np
 
 from rsclass.base.log import log
-from rsclass.base.wording import counted, flag
+from rsclass.base.wording import counted, flag, listing
 from rsclass.grid.tiles import Tile
 from rsclass.labels.samples import Samples
 from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.probes import read_features, tiling_for
 from rsclass.scenes.scene import Scene
+from rsclass.svm.blocks import Scaler
+from rsclass.training.coverage import coverage_weights
 from rsclass.training.dataset import Dataset
 from rsclass.training.folds import NEVER
+from rsclass.training.learners import LEARNERS
 from rsclass.training.options import TrainOptions
 from rsclass.training.scaling import log_offsets, outliers, outside, value_limits
+
+COVERAGE_PIXELS = 4000  # of the scene, and of the samples
 
 
 def dataset(samples: Samples, options: TrainOptions) -> tuple[FeatureSet, Dataset]:
@@ -36,12 +41,33 @@ def dataset(samples: Samples, options: TrainOptions) -> tuple[FeatureSet, Datase
     for note in _extreme_notes(samples, feature_set.names, plain, outside(judged, limits), left_out):
         log.warning("%s", note)
     weight = samples.weight / samples.weight.mean()
-    undealt = Dataset(
-        X, y, samples.group, np.full(len(y), NEVER), np.zeros(len(y), bool), weight, left_out, limits
-    )
+    unscored = np.full(len(y), NEVER), np.zeros(len(y), bool)
+    undealt = Dataset(X, y, samples.group, *unscored, weight, left_out, limits, np.ones(X.shape[1]))
+    if LEARNERS[options.learner].standardises and samples.scene_pixels:
+        undealt = replace(undealt, feature_weights=_feature_weights(samples, feature_set, undealt.without()))
     return feature_set, undealt.with_new_folds(
         options.folds, options.seed, samples.ground, feature_set.margin
     )
+
+
+def _feature_weights(samples: Samples, feature_set: FeatureSet, data: Dataset) -> np.ndarray:
+    """See ``coverage``. A band's mean over a window goes with the band."""
+    count = len(feature_set.bands) + len(feature_set.indices)
+    of_pixel = replace(feature_set, context=None, log_offsets=feature_set.log_offsets[:count])
+    bands = np.concatenate(list(samples.scene_pixels.values()))
+    bands = bands[:: len(bands) // COVERAGE_PIXELS + 1].T[:, None]
+    pixels = of_pixel.compute(bands, np.ones(bands.shape[1:], bool))[:, 0].T
+    few = data.subsample(COVERAGE_PIXELS, 0)
+    scaler = Scaler(*(each[:count] for each in few.fit_scaler()))
+    weights = coverage_weights(scaler.apply(few.X[:, :count]), few.y, scaler.apply(pixels))
+    if (weights < 1).any():
+        log.warning(
+            "Less weight is given to %s, where much of the scene lies far outside the samples' values. "
+            "Cloud or haze over the labels does that: remove it with %s, or add labels elsewhere.",
+            listing(name for name, weight in zip(of_pixel.names, weights, strict=True) if weight < 1),
+            flag("mask"),
+        )
+    return np.resize(weights, len(feature_set.names))
 
 
 def _features(samples: Samples, feature_set: FeatureSet, options: TrainOptions) -> np.ndarray:
