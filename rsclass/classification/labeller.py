@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rsclass.classification.corrections import Corrections
 
 OWN_CELLS = 2**22  # pixels from which a scene gets cells of its own
+GUIDE_SIDE = 32  # of the windows that a missing guide is fitted to
 WINDOWS = 24  # of a scene, from which its pixels are sampled
 
 
@@ -82,8 +83,9 @@ class LabellerFactory:
         if self._shared and self.model.vote:
             return replace(self.model.vote, reach=reach)
         bands = self.model.feature_set.only_bands if self._shared else FeatureSet(scene.info.bands)
-        centres = probe_tiles(scene.grid.shape, (1, 1), np.linspace(0.05, 0.95, 9))
-        return Vote.fit(reach, bands, [(scene, centre.row, centre.col) for centre in centres])
+        size = min(scene.grid.height, GUIDE_SIDE), min(scene.grid.width, GUIDE_SIDE)
+        windows = probe_tiles(scene.grid.shape, size, np.linspace(0.05, 0.95, 9))
+        return Vote.fit(reach, bands, [(scene, window) for window in windows])
 
     def __call__(self, scene: Scene, window: Tile | None = None) -> Labeller:
         """The labeller for all of ``scene``, or for a ``window`` of it."""

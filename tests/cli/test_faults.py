@@ -226,9 +226,9 @@ def test_a_whole_run_on_a_url_keeps_its_credentials_to_itself(job, scenes):
             with started(*job(command, url), "-v", no_proxy="127.0.0.1") as process:
                 said += "".join(process.communicate(timeout=PATIENCE))
             assert process.returncode == 0, said
-            if command == "train":  # the labels lie in 2 of 204 blocks
+            if command == "train":  # the labels lie in 2 of 204 blocks, and the vote reaches their neighbours
                 fetched = sum(stop - start for start, stop in ranges_sent(folder))
-                assert fetched < scenes.good.stat().st_size * 10 / 204
+                assert fetched < scenes.good.stat().st_size * 20 / 204
     assert np.array_equal(read_band(job.folder / "map.tif"), scenes.map)
     with np.load(job.folder / "model.npz") as model:
         said += str(model["header"])

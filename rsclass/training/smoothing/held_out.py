@@ -21,10 +21,18 @@ CELL = 32  # pixels a side
 MOST_CELLS = 5000  # with samples; beyond this, labelling the ground around them all would take too long
 
 
+def sample_cells(samples: Samples) -> np.ndarray:
+    """A number for the square of ``CELL`` pixels that each sample lies in."""
+    return (
+        (samples.scene.astype(np.int64) << 48)
+        + (samples.row.astype(np.int64) // CELL << 24)
+        + samples.col // CELL
+    )
+
+
 def voting_weights(samples: Samples, seed: int) -> np.ndarray:
     """The samples' weights. If they are spread very widely, some cells of each class stand for the rest."""
-    cells = (samples.scene.astype(np.int64) << 48) + (samples.row.astype(np.int64) // CELL << 24)
-    cells, cell = np.unique(cells + samples.col // CELL, return_inverse=True)
+    cells, cell = np.unique(sample_cells(samples), return_inverse=True)
     if len(cells) <= MOST_CELLS:
         return samples.weight
     chance = np.zeros(len(cells))

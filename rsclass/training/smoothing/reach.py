@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rsclass.grid.tiles import Tiling
+from rsclass.labels.cap import random_keys
 from rsclass.labels.samples import Samples
 from rsclass.scenes.features import FeatureSet
 from rsclass.training.confidence import Confidence
 from rsclass.training.dataset import Dataset
 from rsclass.training.deals import Deal
 from rsclass.training.options import TrainOptions
-from rsclass.training.smoothing.held_out import voted_labels, voting_weights
-from rsclass.training.smoothing.vote import WINDOWS, Vote
+from rsclass.training.smoothing.held_out import CELL, sample_cells, voted_labels, voting_weights
+from rsclass.training.smoothing.vote import Vote
 from rsclass.training.tuning import importance
 
 REACHES = (0, 1, 3, 7, 15)  # the inside of a polygon always gains from more, and the map does not
 USUAL_REACH = 7
+GUIDE_CELLS = 48
 PULL = 0.01  # the share of the errors that a step away from the usual reach must save
 
 
@@ -75,11 +78,14 @@ def given_reach(options: TrainOptions) -> int | None:
 
 
 def fit_vote(samples: Samples, feature_set: FeatureSet, reach: int) -> Vote:
-    """The guide is fitted around the samples, so it depends on no file's layout and reads little."""
-    order = np.lexsort((samples.col, samples.row, samples.scene))
-    chosen = order[np.unique(np.linspace(0, len(order) - 1, WINDOWS).astype(int))]
-    centres = [(samples.scenes[samples.scene[i]], int(samples.row[i]), int(samples.col[i])) for i in chosen]
-    return Vote.fit(reach, feature_set.only_bands, centres)
+    """Fit the guide in some cells that have samples. One more label changes few of them."""
+    cells, first = np.unique(sample_cells(samples), return_index=True)
+    windows = []
+    for sample in first[np.argsort(random_keys(cells, 0, 0), kind="stable")[:GUIDE_CELLS], None]:
+        scene = samples.scenes[samples.scene[sample].item()]
+        tiling = Tiling(scene.grid.shape, (CELL, CELL))
+        windows.append((scene, tiling[tiling.numbers(samples.row[sample], samples.col[sample]).item()]))
+    return Vote.fit(reach, feature_set.only_bands, windows)
 
 
 def vote_on_deals(

@@ -14,7 +14,6 @@ from rsclass.scenes.scene import Scene
 from rsclass.training.options import LONGEST_REACH
 from rsclass.training.smoothing.counting import AXES, LINE_MARGIN, count_votes
 
-WINDOWS, WINDOW_REACH = 48, 16  # the guide is fitted to so many windows, of so many pixels around a centre
 FITTED_PIXELS = 5000
 FARTHEST = 1e6  # in the guide, so that fill values cannot overflow
 
@@ -37,9 +36,9 @@ class Vote:
     axes: tuple[tuple[float, ...], ...]
 
     @classmethod
-    def fit(cls, reach: int, bands: FeatureSet, centres: Sequence[tuple[Scene, int, int]]) -> Self:
-        """Fit the guide to the ground around some of ``centres``, each a scene, a row and a column."""
-        pixels, steps = _pixels_and_steps(bands, centres)
+    def fit(cls, reach: int, bands: FeatureSet, windows: Sequence[tuple[Scene, Tile]]) -> Self:
+        """Fit the guide to some windows of the scenes."""
+        pixels, steps = _pixels_and_steps(bands, windows)
         if not len(pixels):
             return cls(reach, (0.0,) * len(bands.bands), ((0.0,) * len(bands.bands),) * AXES)
         pixels = pixels.clip(*np.quantile(pixels, (0.01, 0.99), axis=0))
@@ -76,14 +75,13 @@ class Vote:
 
 
 def _pixels_and_steps(
-    bands: FeatureSet, centres: Sequence[tuple[Scene, int, int]]
+    bands: FeatureSet, windows: Sequence[tuple[Scene, Tile]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Some valid pixels around the centres, and some differences between such pixels that share an edge."""
+    """Some valid pixels of the windows, and some differences between such pixels that share an edge."""
     pixels, steps = [], []
-    for scene, row, col in centres:
-        window = Tile(row, col, 1, 1).grown(WINDOW_REACH, scene.grid.shape)
+    for scene, window in windows:
         X, valid = read_features(scene, bands, window)
-        every = valid.size * len(centres) // FITTED_PIXELS + 1
+        every = valid.size * len(windows) // FITTED_PIXELS + 1
         rows, cols = (each[::every] for each in np.nonzero(valid))
         image = X.reshape(*window.shape, -1)
         pixels.append(image[rows, cols].astype(np.float64))
