@@ -25,6 +25,11 @@ def read_features(scene: Scene, feature_set: FeatureSet, tile: Tile) -> tuple[np
     return features.reshape(len(features), -1).T, valid[tile.within(outer)]
 
 
+def feature_image(scene: Scene, feature_set: FeatureSet, tile: Tile) -> np.ndarray:
+    """A tile's features as (row, col, feature)."""
+    return read_features(scene, feature_set, tile)[0].reshape(*tile.shape, -1)
+
+
 def spread_of_pixels(
     scene: Scene,
     feature_set: FeatureSet,

@@ -8,11 +8,9 @@ import numpy as np
 
 from rsclass.base.log import log
 from rsclass.base.wording import counted, flag, listing
-from rsclass.grid.tiles import Tile
 from rsclass.labels.samples import Samples
 from rsclass.scenes.features import FeatureSet
-from rsclass.scenes.probes import read_features, tiling_for
-from rsclass.scenes.scene import Scene
+from rsclass.scenes.probes import feature_image, tiling_for
 from rsclass.svm.blocks import Scaler
 from rsclass.training.coverage import coverage_weights
 from rsclass.training.dataset import Dataset
@@ -76,7 +74,7 @@ def _features(samples: Samples, feature_set: FeatureSet, options: TrainOptions) 
         X = np.empty((len(samples), len(feature_set.names)))
         for number in np.unique(samples.scene):
             scene, own = samples.scenes[number], samples.scene == number
-            tiling, read = tiling_for(scene, X.shape[1]), partial(_feature_image, scene, feature_set)
+            tiling, read = tiling_for(scene, X.shape[1]), partial(feature_image, scene, feature_set)
             X[own] = tiling.values_at(read, samples.row[own], samples.col[own], options.threads)
     else:  # in the scene's own precision, as when it is classified
         values = (
@@ -116,7 +114,3 @@ def _extreme_notes(
                 f"{'; '.join(map(example, firsts[:3]))}{more}. Fill needs {flag('nodata')}, and cloud "
                 f"{flag('mask')}."
             )
-
-
-def _feature_image(scene: Scene, feature_set: FeatureSet, tile: Tile) -> np.ndarray:
-    return read_features(scene, feature_set, tile)[0].reshape(*tile.shape, -1)
