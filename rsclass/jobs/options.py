@@ -278,6 +278,16 @@ class DemoJob(SimulateOptions, ThreadOptions):
     output: Source = output_option("demo", "The folder to write into.")
 
 
+class PluginJob(WriteOptions):
+    """Write the QGIS plugin, for Plugins > Manage and Install Plugins > Install from ZIP.
+
+    The plugin starts this rsclass, so make it again after you move or upgrade rsclass.
+    """
+
+    output: Source = output_option("rsclass.zip", "The file to write.")
+    serve: bool = option(False, "Answer the plugin on stdin and stdout. The plugin itself passes this.")
+
+
 class Command(NamedTuple):
     """``function`` takes the parsed ``options`` and returns what to print.
 
@@ -331,4 +341,5 @@ COMMANDS = {
         "jobs.compare.job:compare",
         "scene",
     ),
+    "qgis-plugin": Command("Write the plugin for QGIS.", PluginJob, "qgis.command:plugin_command"),
 }

@@ -1,0 +1,155 @@
+"""rsclass's options as Processing parameters, and their values as options again."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessing,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
+    QgsProcessingParameterMapLayer,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterRasterLayer,
+    QgsProcessingParameterString,
+    QgsProcessingParameterVectorDestination,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsVectorLayer,
+)
+
+from .sources import copy_layer, raster_files, text_of, vector_file
+
+Described = dict[str, Any]  # a command or an option, as rsclass/qgis/algorithms.py gives it
+Types = QgsProcessing.SourceType
+
+
+class Sources(QgsProcessingParameterMultipleLayers):
+    """Layers, or paths that QGIS cannot open, such as a product folder. rsclass checks them itself."""
+
+    def checkValueIsAcceptable(self, value: Any, context: QgsProcessingContext | None = None) -> bool:
+        return bool(value) or super().checkValueIsAcceptable(value, context)
+
+
+def make_parameter(option: Described) -> QgsProcessingParameterDefinition:
+    kind, name = option["kind"], option["name"]
+    named = name, name.replace("_", " ").capitalize()
+    usual = {"defaultValue": option.get("default"), "optional": not option.get("required")}
+    if kind in ("raster", "layer") and option["many"]:
+        parameter = Sources(*named, Types.TypeRaster if kind == "raster" else Types.TypeMapLayer, **usual)
+    elif kind in ("file", "folder"):
+        behavior = QgsProcessingParameterFile.Behavior
+        parameter = QgsProcessingParameterFile(
+            *named, behavior.File if kind == "file" else behavior.Folder, **usual
+        )
+    elif kind in ("integer", "number"):
+        numbers = QgsProcessingParameterNumber.Type
+        parameter = QgsProcessingParameterNumber(
+            *named, numbers.Integer if kind == "integer" else numbers.Double, **usual
+        )
+    elif kind == "choice":
+        parameter = QgsProcessingParameterEnum(*named, option["choices"], usesStaticStrings=True, **usual)
+    else:
+        parameter = {
+            "raster": QgsProcessingParameterRasterLayer,
+            "layer": QgsProcessingParameterMapLayer,
+            "switch": QgsProcessingParameterBoolean,
+            "text": QgsProcessingParameterString,
+        }[kind](*named, **usual)
+    parameter.setHelp(option["help"])
+    if option["advanced"]:
+        parameter.setFlags(parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
+    return parameter
+
+
+def make_output(command: Described) -> QgsProcessingParameterDefinition:
+    kind, named = command["output"], ("output", "Output")
+    if kind == "folder":
+        return QgsProcessingParameterFolderDestination(*named)
+    if kind == "file":
+        return QgsProcessingParameterFileDestination(*named, command["formats"])
+    if kind == "raster":
+        return QgsProcessingParameterRasterDestination(*named)
+    shapes = Types.TypeVectorPoint if kind == "points" else Types.TypeVectorPolygon
+    return QgsProcessingParameterVectorDestination(*named, shapes)
+
+
+def read_output(
+    algorithm: QgsProcessingAlgorithm, command: Described, values: dict, context: QgsProcessingContext
+) -> str:
+    is_layer = command["output"] not in ("folder", "file")
+    read = algorithm.parameterAsOutputLayer if is_layer else algorithm.parameterAsFileOutput
+    return read(values, "output", context)
+
+
+def read_options(
+    algorithm: QgsProcessingAlgorithm, command: Described, values: dict, context: QgsProcessingContext
+) -> dict[str, Any]:
+    """The options that differ from their defaults. A dialog fills in the rest, which would hide a config."""
+    options: dict[str, Any] = {}
+    for option in command["parameters"]:
+        name, kind = option["name"], option["kind"]
+        given = _evaluated(values.get(name), context)
+        if not given and not isinstance(given, (int, float)):
+            continue
+        if kind in ("raster", "layer"):
+            options |= _read_sources(option, given, context)
+            continue
+        if kind == "switch":
+            value = algorithm.parameterAsBoolean(values, name, context)
+        elif isinstance(given, (int, float, list)) and kind != "text":
+            value = given
+        else:  # numbers too, since QGIS would take a mistyped one for its default
+            value = [*map(str, given)] if isinstance(given, list) else text_of(given)
+        if option.get("many") and isinstance(value, str):
+            value = value.split(";")
+        if value != option.get("default"):
+            options[name] = value
+    return options
+
+
+def _evaluated(value: Any, context: QgsProcessingContext) -> Any:
+    """A value without the wrappers that a dialog or a model puts round it."""
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        value = value.source
+    elif isinstance(value, QgsProcessingOutputLayerDefinition):
+        value = value.sink
+    if isinstance(value, QgsProperty):
+        return value.value(context.expressionContext())[0]
+    if isinstance(value, list):
+        return [_evaluated(item, context) for item in value]
+    return [value] if isinstance(value, QgsMapLayer) else value  # a layer without features counts as false
+
+
+def _read_sources(option: Described, given: Any, context: QgsProcessingContext) -> dict[str, Any]:
+    """The option's files, and the option that names their layer where that is needed."""
+    items, files, options = _flattened(given), [], {}
+    for item in items:
+        if isinstance(item, str) and not os.path.exists(item):
+            item = QgsProcessingUtils.mapLayerFromString(item, context, "|" in item) or item
+        if isinstance(item, QgsVectorLayer):
+            path, layer_name = vector_file(item)
+            if layer_name and option["layer_option"] and len(items) == 1:
+                options[option["layer_option"]] = layer_name
+            elif layer_name:
+                path = copy_layer(item)
+            files.append(path)
+        else:
+            files += raster_files(item) if isinstance(item, QgsMapLayer) else [str(item)]
+    return options | {option["name"]: files if option["many"] else files[0]}
+
+
+def _flattened(value: Any) -> list[Any]:
+    return [item for each in value for item in _flattened(each)] if isinstance(value, list) else [value]

@@ -1,0 +1,91 @@
+"""QGIS's layers as the files that rsclass reads."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsMapLayer,
+    QgsProcessingUtils,
+    QgsProject,
+    QgsProviderRegistry,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+
+BAND_FILES = "rsclass/files"  # a layer's property: the scene's own files, where it only shows them
+
+
+class Problem(Exception):
+    """Something that the user can mend. The message says how."""
+
+
+def raster_files(layer: QgsMapLayer) -> list[str]:
+    if layer.providerType() != "gdal":
+        raise Problem(f"The layer {layer.name()} is no raster file. Export it as a GeoTIFF first.")
+    return list(layer.customProperty(BAND_FILES) or [layer.source()])
+
+
+def vector_file(layer: QgsVectorLayer) -> tuple[str, str | None]:
+    """A file with the layer's features as QGIS shows them and, if it has several layers, this one's name."""
+    path = own_file(layer)
+    parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
+    same_crs = layer.crs() == layer.dataProvider().crs()
+    if path is None or layer.isModified() or layer.subsetString() or parts.get("layerId") or not same_crs:
+        return copy_layer(layer), None
+    others = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(path))
+    names = [each.name() for each in others if each.name() != "layer_styles"]
+    return str(path), (parts.get("layerName") or names[0]) if len(names) > 1 else None
+
+
+def own_file(layer: QgsMapLayer) -> Path | None:
+    """None for a layer in a database, in an archive or in memory."""
+    if layer.providerType() not in ("ogr", "gdal"):
+        return None
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    return Path(parts["path"]) if Path(parts["path"]).is_file() and not parts.get("vsiPrefix") else None
+
+
+def copy_layer(layer: QgsVectorLayer) -> str:
+    """A temporary GeoPackage, named for the layer because messages and reports quote it."""
+    path = QgsProcessingUtils.generateTempFilename("".join(filter(str.isalnum, layer.name())) + "_copy.gpkg")
+    write_layer(layer, path, FID="copy_id")  # the layer's own field "fid" may be empty or repeat
+    return path
+
+
+def write_layer(layer: QgsVectorLayer, path: str, **layer_options: str) -> None:
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = "GPKG"
+    options.layerOptions = [f"{key}={value}" for key, value in layer_options.items()]
+    error, message, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(
+        layer, path, layer.transformContext(), options
+    )
+    if error != QgsVectorFileWriter.WriterError.NoError:
+        raise Problem(f"{path} cannot be written: {message}")
+
+
+def folder_of(layer: QgsMapLayer) -> Path:
+    """Where the results of a layer go: beside its file, or else beside the project."""
+    path = own_file(layer)
+    return path.parent if path else Path(QgsProject.instance().homePath() or Path.home())
+
+
+def free_path(folder: Path, stem: str, suffix: str = "") -> Path:
+    """result, or else result-2 and so on: the dock replaces no file."""
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
+    """Empty for no CRS."""
+    if crs.authid().startswith("EPSG:") or not crs.isValid():
+        return crs.authid()
+    return crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED)
+
+
+def text_of(value: Any) -> str | None:
+    """An attribute as text. QGIS 3 gives an empty one as its own NULL, and QGIS 4 as None."""
+    return str(value) if isinstance(value, (str, int, float)) else None
