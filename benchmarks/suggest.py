@@ -3,6 +3,7 @@
 Each draw starts from two squares a class, and adds four times as many squares as there are classes.
 """
 
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -71,4 +72,5 @@ def main(draws: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 12)
+    logging.disable(logging.WARNING)  # so few labels leave much ground unlike them
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20)

@@ -17,20 +17,22 @@ UNKNOWN = -1  # the kind of ground that is unlike any sample, and of all ground 
 RARE_TURN, NOVEL_TURN = 3, 8  # every so many sites, one is of a rare class, and one of novel ground
 LIKELIEST = 10  # squares of a rare class that compete for its turn
 FURTHEST = 20  # squares of novel ground that do
+ENOUGH = 5  # polygons or sites, from which a rare class gets no more turns
+BALANCE = 0.5  # 0 would weigh ground by its area, and 1 would weigh all classes alike
 # The weight of the place beside that of the bands: to cover the scene, and to find more of a rare class.
 PLACE, RARE_PLACE = 0.3, 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Squares or samples: their standardised bands, their row and column, and their class or ``UNKNOWN``."""
+    """Squares or samples: their scaled values, their row and column, and their class or ``UNKNOWN``."""
 
-    bands: np.ndarray
+    values: np.ndarray
     ground: np.ndarray
     kind: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "Points":
-        return Points(self.bands[rows], self.ground[rows], self.kind[rows])
+        return Points(self.values[rows], self.ground[rows], self.kind[rows])
 
 
 class Choice(NamedTuple):
@@ -53,7 +55,7 @@ def choose_sites(
     eligible
         Which of them may be a site.
     samples, have
-        Some labelled pixels, and how many sites' worth of labels each class has.
+        Some labelled pixels, and how many separate polygons each class has.
     gap
         The least distance between the middles of two sites, along a row or a column.
     """
@@ -65,13 +67,13 @@ def choose_sites(
     nearest = _distances(squares, samples, PLACE / extent).min(axis=1, initial=np.inf)
     if not len(samples.kind):
         nearest = between.max(axis=0) + 1
-    # A class counts by the square root of its area: halfway between overall and class-averaged accuracy.
     shares = np.bincount(squares.kind + 1, area, len(have) + 1)
-    weight = (area / np.sqrt(shares[squares.kind + 1])).astype(np.float32)
+    power = np.where(squares.kind == UNKNOWN, BALANCE / 2, BALANCE)  # novel ground has turns of its own
+    weight = (area / shares[squares.kind + 1] ** power).astype(np.float32)
     unlikeness = _unlikeness(candidates, samples, RARE_PLACE / extent)
     rare = [kind for kind in unlikeness if kind != UNKNOWN and shares[kind + 1] < 1 / len(unlikeness)]
 
-    have, free = have.astype(float), np.ones(len(index), bool)
+    have, free = have.copy(), np.ones(len(index), bool)
     gains = np.full(len(index), np.inf)
     for turn in count(1):
         if not free.any():
@@ -79,11 +81,11 @@ def choose_sites(
         allowed, rare_class = np.flatnonzero(free), None
         novel = allowed[candidates.kind[allowed] == UNKNOWN]
         # A square that is nearer to another class's samples is not worth a rare class's turn.
-        wanted = [kind for kind in rare if unlikeness[kind][allowed].min() < 1]
+        wanted = [kind for kind in rare if have[kind] < ENOUGH and unlikeness[kind][allowed].min() < 1]
         if turn % NOVEL_TURN == 2 and len(novel):
             allowed = novel[np.argsort(-nearest[index[novel]], kind="stable")[:FURTHEST]]
         elif turn % RARE_TURN == 0 and wanted:
-            rare_class = min(wanted, key=lambda kind: (round(have[kind]), shares[kind + 1]))
+            rare_class = min(wanted, key=lambda kind: (have[kind], shares[kind + 1]))
             allowed = allowed[np.argsort(unlikeness[rare_class][allowed], kind="stable")[:LIKELIEST]]
             allowed = allowed[unlikeness[rare_class][allowed] < 1]
         best = _most_gain(allowed, gains, between, nearest, weight)
@@ -95,8 +97,8 @@ def choose_sites(
 
 
 def _distances(some: Points, others: Points, place: float) -> np.ndarray:
-    """As (some, others). The bands together count as one, however many they are."""
-    a, b = (np.hstack([p.bands / np.sqrt(p.bands.shape[1]), p.ground * place]) for p in (some, others))
+    """As (some, others)."""
+    a, b = (np.hstack([each.values, each.ground * place]) for each in (some, others))
     return cdist(a, b).astype(np.float32)
 
 

@@ -20,12 +20,13 @@ from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.scene import Scene
 from rsclass.suggestion.choice import UNKNOWN, Choice, Points, choose_sites
 from rsclass.suggestion.options import SuggestOptions
-from rsclass.suggestion.squares import Squares, random_squares
+from rsclass.suggestion.squares import Squares, random_squares, surroundings
 from rsclass.training.model import Model
 
 SIDES = (5, 11)  # the least and the greatest default
 COMPARED = 2500  # about so many squares are compared with each other, and with as many samples
-EVEN = 0.8  # this share of each kind's squares, the most even, may be sites
+EVEN = 0.85  # this share of each kind's squares, the most even, may be sites
+PLAIN = 0.7  # and this share of all squares, even if their corners are mapped as other kinds
 GAP = 2  # pixels between a site and any label or other site, so that they are not held out as one
 
 
@@ -46,18 +47,30 @@ def suggest_sites(
             f"No square of {side} x {side} valid pixels was found in {scenes[0].info.name}. Check "
             f"{flag('nodata')}, {flag('aoi')} and {flag('mask')}, or lower {flag('side')}."
         )
-    bands, rng = len(feature_set.bands), np.random.default_rng(options.seed)
-    scale = _scale(squares.middle[:, :bands])
-    kind, unmixed = _kinds(squares, model, options.threads)
-    eligible = unmixed & ~_on_labels(squares, samples, side)
-    # A thin road shows in the pixels' variance. An edge in noisy ground shows only in that of the corners.
-    for variance in (squares.variance, squares.corners.var(axis=1, dtype=np.float64)):
-        eligible &= _most_even(variance[:, :bands], kind)
+    bands, rng = feature_set.only_bands, np.random.default_rng(options.seed)
+    count = len(bands.names)
+    kind, one_kind = _kinds(squares, model, options.threads)
+    eligible = _unmixed(squares, count, kind, one_kind) & ~_on_labels(squares, samples, side)
+    scale = np.tile(_scale(squares.middle[:, :count]), 2)
+
+    def describe(values: np.ndarray, scene: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        """Alike pixels in unlike surroundings, such as a roof and a road, are often of two classes."""
+        with gdal_settings():
+            return np.hstack([values, surroundings(scenes, bands, scene, pixels, options.threads)]) * scale
 
     kept, area = _thinned(kind, rng)
-    squares, points = squares[kept], Points(squares.middle[:, :bands] * scale, squares.ground, kind)[kept]
-    labelled, have = _labelled(samples, model, feature_set, scale, rng)
-    found = choose_sites(points, area, eligible[kept], labelled, have / side**2, side + GAP)
+    squares = squares[kept]
+    values = describe(squares.middle[:, :count], squares.scene, squares.corner + side // 2)
+    points = Points(values, squares.ground, kind[kept])
+    labelled, have = points[:0], np.zeros(len(model.legend) if model else 0)
+    if samples:
+        rows, classes = _some_samples(samples, rng), _model_classes(samples, model)
+        pixels = np.column_stack([samples.row[rows], samples.col[rows]])
+        values = describe(bands.take_logarithms(samples.X[rows].T).T, samples.scene[rows], pixels)
+        labelled = Points(values, samples.ground[rows] + 0.5, classes[rows])
+        one_of_each = np.unique(samples.group, return_index=True)[1]
+        have = np.bincount(classes[one_of_each] + 1, minlength=len(have) + 1)[1:]
+    found = choose_sites(points, area, eligible[kept], labelled, have, side + GAP)
     choices = list(islice(found, options.count))
     if len(choices) < options.count:
         log.warning("Found room for only %s on even, unlabelled ground.", counted(len(choices), "site"))
@@ -79,9 +92,10 @@ def _usual_side(samples: Samples | None) -> int:
 
 
 def _scale(bands: np.ndarray) -> np.ndarray:
-    """What standardises each band. A few extreme values do not decide it."""
+    """What gives the bands together a variance of 1. A few extreme values do not decide it."""
     deviation = bands.clip(*np.quantile(bands, [0.001, 0.999], axis=0)).std(axis=0)
-    return 1 / np.where(deviation > 1e-10 * np.abs(bands.mean(axis=0)), deviation, np.inf)
+    varies = deviation > 1e-10 * np.abs(bands.mean(axis=0))
+    return 1 / np.where(varies, deviation * np.sqrt(bands.shape[1]), np.inf)
 
 
 def _kinds(squares: Squares, model: Model | None, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -96,13 +110,21 @@ def _kinds(squares: Squares, model: Model | None, threads: int | None) -> tuple[
     return np.where(novel[:, 0], UNKNOWN, classes[:, 0]), unmixed
 
 
-def _most_even(variance: np.ndarray, kind: np.ndarray) -> np.ndarray:
+def _unmixed(squares: Squares, bands: int, kind: np.ndarray, one_kind: np.ndarray) -> np.ndarray:
+    """A thin road shows in the variance of the pixels, and an edge in noisy ground in that of the corners."""
+    within, between = squares.variance[:, :bands], squares.corners[..., :bands].var(axis=1, dtype=np.float64)
+    # Plain ground that the model splits between classes is no edge, and well worth a label.
+    plain = _most_even(between, np.zeros_like(kind), PLAIN)
+    return _most_even(within, kind, EVEN) & _most_even(between, kind, EVEN) & (one_kind | plain)
+
+
+def _most_even(variance: np.ndarray, kind: np.ndarray, share: float) -> np.ndarray:
     """Judged against each band's usual variance, and within each kind: a town is never as even as a lake."""
     usual = np.median(variance, axis=0) + variance.mean(axis=0) / 100
     spread = (variance / np.where(usual > 0, usual, 1)).sum(axis=1)
     even = np.zeros(len(kind), bool)
     for rows in class_members(kind + 1).values():
-        even[rows] = spread[rows] <= np.quantile(spread[rows], EVEN)
+        even[rows] = spread[rows] <= np.quantile(spread[rows], share)
     return even
 
 
@@ -124,25 +146,17 @@ def _thinned(kind: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np
     return kept, 1 / chance[kept] / (1 / chance[kept]).sum()
 
 
-def _labelled(
-    samples: Samples | None,
-    model: Model | None,
-    feature_set: FeatureSet,
-    scale: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[Points, np.ndarray]:
-    """Some samples of every polygon, and the labelled pixels of each of the model's classes."""
+def _some_samples(samples: Samples, rng: np.random.Generator) -> np.ndarray:
+    """The rows of at most ``COMPARED``, with more than their share of the small polygons."""
+    sizes = np.bincount(samples.polygon)[samples.polygon]
+    return np.argsort(rng.random(len(samples)) * np.sqrt(sizes))[:COMPARED]
+
+
+def _model_classes(samples: Samples, model: Model | None) -> np.ndarray:
+    """Each sample's position in the model's legend. The labels may have been edited since the training."""
     names = model.legend.names if model else []
-    if not samples:
-        return Points(np.empty((0, len(scale))), np.empty((0, 2)), np.empty(0, int)), np.zeros(len(names))
-    # The labels may have been edited since the model was trained.
-    kinds = np.array([names.index(name) if name in names else UNKNOWN for name in samples.legend.names])
-    kind = kinds[samples.class_index]
-    rows = np.argsort(rng.random(len(samples)) * np.sqrt(np.bincount(samples.polygon))[samples.polygon])
-    rows = rows[:COMPARED]
-    bands = feature_set.only_bands.take_logarithms(samples.X[rows].T).T
-    have = np.bincount(kind + 1, samples.weight, len(names) + 1)[1:]
-    return Points(bands * scale, samples.ground[rows] + 0.5, kind[rows]), have
+    positions = [names.index(name) if name in names else UNKNOWN for name in samples.legend.names]
+    return np.array(positions)[samples.class_index]
 
 
 def _reason(choice: Choice, kind: int, model: Model | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -13,11 +14,12 @@ from rsclass.grid.projection import move_positions
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.progress import track
 from rsclass.scenes.features import FeatureSet
-from rsclass.scenes.probes import read_features
+from rsclass.scenes.probes import feature_image, read_features
 from rsclass.scenes.scene import Scene
 
 SQUARES = 16_000  # at most; ground that covers a thousandth of the scene then has some
 VALUES = 2**20  # at most, of squares times features
+SURROUNDINGS = 15  # pixels a side
 WINDOW_PIXELS = 2**14
 WINDOWS = 192  # the reading stops once it has seen this many windows' worth of valid pixels,
 MOST_WINDOWS = 4096  # or after this many windows, in a scene that is nearly all nodata
@@ -91,6 +93,20 @@ def random_squares(
             if seen >= WINDOWS * WINDOW_PIXELS:
                 break
     return parts[0]
+
+
+def surroundings(
+    scenes: Sequence[Scene], bands: FeatureSet, scene: np.ndarray, pixels: np.ndarray, threads: int | None
+) -> np.ndarray:
+    """The mean of each of ``bands`` around these pixels (row, column), each in its ``scene``."""
+    count, means = len(bands.names), np.empty((len(scene), len(bands.names)))
+    around = FeatureSet(bands.bands, context=SURROUNDINGS, log_offsets=bands.log_offsets * 2)
+    for number in np.unique(scene):
+        own, read = scene == number, partial(feature_image, scenes[number], around)
+        means[own] = _tiling(scenes[number], SURROUNDINGS).values_at(read, *pixels[own].T, threads=threads)[
+            :, count:
+        ]
+    return means
 
 
 def _tiling(scene: Scene, side: int) -> Tiling:

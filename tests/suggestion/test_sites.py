@@ -98,7 +98,7 @@ def test_only_a_part_of_a_large_scene_is_read_and_threads_change_nothing(tmp_pat
         Scene, "read", lambda self, tile: sizes.append(np.prod(tile.shape)) or read(self, tile)
     )
     sites = sites_for(scene, threads=1)
-    assert sum(sizes) < 720 * 720 / 5
+    assert sum(sizes) < 720 * 720 / 2
     assert sites.equals(sites_for(scene, threads=2))
 
 
