@@ -26,7 +26,7 @@ from rsclass.training.model_file import Parameters, Provenance
 from rsclass.training.options import TrainOptions
 from rsclass.training.prepare import dataset
 from rsclass.training.shift import LEAST_PIXELS, signature
-from rsclass.training.smoothing.reach import USUAL_REACH, VotedDeal, fit_vote, given_reach, vote_on_deals
+from rsclass.training.smoothing.reach import UNTESTED_REACH, VotedDeal, fit_vote, given_reach, vote_on_deals
 from rsclass.training.tuning import SAMPLES, Tuning, tune
 
 FOLD_SAMPLES = 40_000  # a held-out model trains on at most this many, so that five cost less than the model
@@ -123,7 +123,7 @@ def _with_vote(samples: Samples, training: Training, options: TrainOptions) -> T
         return training
     model, deal = training.model, training.deals[0]
     with gdal_settings():
-        vote = fit_vote(samples, model.feature_set, given or USUAL_REACH)
+        vote = fit_vote(samples, model.feature_set, given or UNTESTED_REACH)
         if not deal.models:
             return replace(training, model=replace(model, vote=vote))
         [voted] = vote_on_deals(samples, [deal], model.feature_set, vote, options)

@@ -146,6 +146,8 @@ def _vote_in_block(planes: Planes, classes: np.ndarray, spacings: np.ndarray, ro
         remaining -= spacings[turn]
         for at in range((first - remaining * (step + 1)) // LINE * LINE, end + remaining * (step + 1), LANES):
             _average(planes, at, spacings[turn], len(classes), turn % 2)
+            if 0 < turn < len(spacings) - 1:
+                _sharpen(planes, at, len(classes), 1 - turn % 2)
     for at in range(first // LINE * LINE, end, LANES):
         _choose(planes, at, classes, len(spacings) % 2)
 
@@ -195,6 +197,23 @@ def _average(planes: Planes, at: int, spacing: int, classes: int, side: int) -> 
         for tap in range(8):
             share += weights[tap] * load(values, here + taps[tap])
         store(values, here + (1 - 2 * side) * size, share * scale)
+
+
+@inlined
+def _sharpen(planes: Planes, at: int, classes: int, side: int) -> None:
+    """Square the shares, so that a small patch which is sure of its class holds out against far taps."""
+    values, size = planes.values, planes.size
+    total = filled(values, 1e-12)
+    for c in range(classes):
+        here = (FIRST_CLASS + 2 * c + side) * size + at
+        share = load(values, here)
+        share = if_greater(share, 1e-4, share * share, 0)
+        store(values, here, share)
+        total += share
+    scale = 1 / total
+    for c in range(classes):
+        here = (FIRST_CLASS + 2 * c + side) * size + at
+        store(values, here, load(values, here) * scale)
 
 
 @inlined

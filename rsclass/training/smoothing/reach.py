@@ -17,10 +17,11 @@ from rsclass.training.smoothing.held_out import CELL, sample_cells, voted_labels
 from rsclass.training.smoothing.vote import Vote
 from rsclass.training.tuning import importance
 
-REACHES = (0, 1, 3, 7, 15)  # the inside of a polygon always gains from more, and the map does not
-USUAL_REACH = 7
+REACHES = (0, 1, 3, 7, 15)  # capped, since the inside of a polygon gains from more, and the map does not
+UNTESTED_REACH = 7  # where nothing is held out
+PULL = 0.7  # the share of the errors that each step down must save, times the root of the number of groups
+SLIGHT_ERROR = 0.002  # differences below this decide nothing
 GUIDE_CELLS = 48
-PULL = 0.01  # the share of the errors that a step away from the usual reach must save
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +44,18 @@ class VotedDeal:
         return (self.correct * importance(replace(self.data, weight=self.data.weight * counted))).sum(axis=1)
 
     def best(self, without: int | None = None) -> int:
-        """The reach, chosen without scoring the fold ``without``. Without errors, there is no vote."""
+        """The reach, chosen without scoring the fold ``without``.
+
+        The longest suits most scenes. Few polygons make a noisy score, so a shorter one must be better by a
+        margin that shrinks as polygons are added. A classifier that makes no errors needs no vote.
+        """
         if self.given is not None:
             return self.given
-        steps = np.abs(np.arange(len(REACHES)) - REACHES.index(USUAL_REACH))
-        errors = (1 - self.scores(without)).round(9)
-        return REACHES[np.argmin(errors * (1 + PULL * steps))]
+        errors, steps = 1 - self.scores(without), np.arange(len(REACHES))[::-1]
+        if errors[0] < 1e-9:
+            return 0
+        pull = PULL / np.count_nonzero(np.bincount(self.data.group)) ** 0.5
+        return REACHES[np.argmin((errors + SLIGHT_ERROR) * (1 + pull * steps))]
 
     def delivered(self) -> np.ndarray:
         """Each sample's label at the reach that the other folds chose."""

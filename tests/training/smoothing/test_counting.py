@@ -18,7 +18,9 @@ def shifted(image, down, right, fill=0):
 def plain_shares(index, guide, reach):
     """The rule of docs/training.md, in float64."""
     valid, shares = (index != 255) * 1.0, (index == np.arange(6)[:, None, None]) * 1.0
-    for spacing in SPACINGS[reach]:
+    for turn, spacing in enumerate(SPACINGS[reach]):
+        if turn > 1:
+            shares = shares**2 / ((shares**2).sum(axis=0) + 1e-300)
         taps = [(spacing * down, spacing * right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
         squares = [((guide - shifted(guide, *tap)) ** 2).sum(axis=0) * (spacing / 16) ** 2 for tap in taps]
         weights = [
