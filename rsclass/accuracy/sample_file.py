@@ -18,7 +18,9 @@ from rsclass.grid.grid import Grid, apply_transform
 from rsclass.grid.shapes import project_vertices
 from rsclass.io.csv import find_column, write_csv
 from rsclass.io.staging import PathLike
+from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
+from rsclass.legend import Legend
 from rsclass.maps.areas import MappedAreas
 
 # At most ten characters, so that a shapefile keeps them.
@@ -40,6 +42,7 @@ def write_sample(
     grid: Grid,
     pixels: tuple[np.ndarray, np.ndarray],
     classes: np.ndarray,
+    legend: Legend,
     areas: MappedAreas,
     earlier: gpd.GeoDataFrame | None = None,
 ) -> None:
@@ -70,7 +73,9 @@ def write_sample(
         columns |= {"lon": shapely.get_x(points).round(9), "lat": shapely.get_y(points).round(9)}
         write_csv(path, [columns, *zip(*columns.values(), strict=True)])
     else:
-        write_features(path, points, columns, crs, "Point")
+        hidden = (KEY, STRATUM, HECTARES, PIXELS)
+        style = VectorStyle(REFERENCE, legend, editable=True, label="point", hidden=hidden)
+        write_features(path, points, columns, crs, "Point", style=style)
 
 
 def _appended(earlier: gpd.GeoDataFrame, columns: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rasterio.warp import transform
 
 from rsclass.grid.grid import Grid, apply_transform
 from rsclass.grid.shapes import transform_shapes
+from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
 
 NOTICE = "Simulated by rsclass. It shows no real place."
@@ -55,8 +56,14 @@ def write_bands(
         path.write_bytes(memory.read())
 
 
-def write_polygons(path: Path, grid: Grid, field: str, named: Sequence[tuple[str, shapely.Polygon]]) -> None:
+def write_polygons(
+    path: Path,
+    grid: Grid,
+    field: str,
+    named: Sequence[tuple[str, shapely.Polygon]],
+    style: VectorStyle | None = None,
+) -> None:
     """Write a GeoPackage of polygons that are given in pixel coordinates, with their names in ``field``."""
     names, polygons = zip(*named, strict=True)
     shapes, columns = transform_shapes(np.array(polygons), grid.transform), {field: np.array(names, object)}
-    write_features(path, shapes, columns, grid.crs, "Polygon", description=NOTICE)
+    write_features(path, shapes, columns, grid.crs, "Polygon", description=NOTICE, style=style)

@@ -16,6 +16,7 @@ from rsclass.grid.tiles import Tile
 from rsclass.io.csv import write_legend
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import staged_folder
+from rsclass.io.vector_style import VectorStyle
 from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import SimulateJob, SimulateOptions
 from rsclass.maps.read import NO_CLASS
@@ -105,7 +106,7 @@ def _write(files: Simulation, settings: SimulateOptions) -> None:
         numbers = digital_numbers(reflectance(landscape, sensor, 0, rng), sensor, rng)
         write_bands(files.scene, grid, numbers, sensor.bands, tags)
     polygons = training_polygons(seen, region.legend.names, POLYGONS * grid.width // size, rng)
-    write_polygons(files.labels, grid, FIELD, polygons)
+    write_polygons(files.labels, grid, FIELD, polygons, VectorStyle(FIELD, region.legend, editable=True))
     write_legend(files.legend, region.legend)
     with map_writer(
         files.truth, grid, region.legend, tags=tags | {"method": f"The true map. {NOTICE}"}

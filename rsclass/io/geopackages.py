@@ -6,11 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from rsclass.errors import OutputError
+from rsclass.io.own_styles import is_own_style
+from rsclass.io.stored_styles import TABLE, store_style, stored_styles
 from rsclass.io.workspaces import unwritable
 
 
 def has_other_tables(old: Path, new: Path) -> bool:
-    """Whether ``old`` is a GeoPackage that holds a layer, raster or table that ``new`` does not."""
+    """Whether ``old`` is a GeoPackage with a layer, raster, table or user's style that ``new`` lacks."""
     tables = _tables(old)
     return bool(tables and tables.keys() - _tables(new).keys())
 
@@ -32,6 +34,8 @@ def keep_other_layers(old: Path, new: Path) -> None:
             source.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
         complete = _copy_layers(new, merged) and _tables(merged).keys() >= theirs.keys()
+        for layer, style in stored_styles(new):
+            store_style(merged, layer, style)
     except sqlite3.Error as error:
         raise unwritable(old, error) from None
     if not complete:
@@ -49,6 +53,8 @@ def _copy_layers(source: Path, target: Path) -> bool:
     try:
         with quiet_pyogrio:
             for layer, kind in pyogrio.list_layers(source):
+                if layer == TABLE:
+                    continue
                 about = pyogrio.read_info(source, layer)["layer_metadata"] or {}
                 features = pyogrio.read_dataframe(source, layer=layer)
                 options = {"DESCRIPTION": about.get("DESCRIPTION", ""), "OVERWRITE": "YES"}
@@ -61,7 +67,10 @@ def _copy_layers(source: Path, target: Path) -> bool:
 
 
 def _tables(path: Path) -> dict[str, set[str]]:
-    """The attribute names of each table of a GeoPackage. Any other file has no tables."""
+    """The attribute names of each table of a GeoPackage. Any other file has no tables.
+
+    The table of styles counts only if a user has saved one in it.
+    """
     if path.suffix.lower() != ".gpkg" or not os.path.isfile(path):
         return {}
     with path.open("rb") as file:
@@ -78,6 +87,8 @@ def _tables(path: Path) -> dict[str, set[str]]:
         with closing(sqlite3.connect(path)) as database:
             for table, column in database.execute(query):
                 tables.setdefault(table, set()).update({column} - {"fid", "geom"})
+        if all(is_own_style(style) for _, style in stored_styles(path)):
+            tables.pop(TABLE, None)
     except sqlite3.Error as error:
         raise OutputError(
             f"The layers of {path} cannot be listed: {error}. Close or remove it, or choose another output."

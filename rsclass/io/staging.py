@@ -5,7 +5,7 @@ A job writes into a hidden folder beside its result, under a lock, and the files
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from rsclass.io.gdal import display_name, is_remote
 from rsclass.io.geopackages import has_other_tables, keep_other_layers
 from rsclass.io.input_files import is_input, parts
 from rsclass.io.inputs import note_input, tracking_inputs
+from rsclass.io.own_styles import STYLE_SUFFIX, is_own_style_file, style_path
 from rsclass.io.workspaces import locked, unwritable, workspace
 
 PathLike = str | os.PathLike[str]
@@ -110,18 +111,37 @@ def _earlier(folder: Path, names: list[str]) -> list[Path]:
 
 
 def _backups(paths: Iterable[Path]) -> dict[Path, Path]:
-    """A free name for each of ``paths`` that exists, and for its sidecars."""
+    """A free name for each of ``paths`` that exists, and for its sidecars and its style."""
     backups = {}
     for path in filter(os.path.lexists, paths):
         names = (path.with_stem(f"{path.stem}.backup{number or ''}") for number in count())
-        backup = next(name for name in names if not os.path.lexists(name))
+        backup = next(filter(_is_free, names))
         for file in (path, *_sidecars([path])):
             backups[file] = backup.with_name(backup.name + file.name.removeprefix(path.name))
+        backups |= dict.fromkeys(_styles([path]), style_path(backup))
     return backups
 
 
+def _is_free(backup: Path) -> bool:
+    """A style must not come to lie beside another backup's raster, nor a raster beside another's style."""
+    pair = (".tif", STYLE_SUFFIX)
+    return not any(map(os.path.lexists, map(backup.with_suffix, pair) if backup.suffix in pair else [backup]))
+
+
 def _is_sidecar(path: Path) -> bool:
-    return path.name.endswith(_SIDECARS)
+    return path.name.endswith((*_SIDECARS, STYLE_SUFFIX))
+
+
+def _styles(paths: Iterable[Path]) -> list[Path]:
+    """The styles of the rasters among ``paths``. To map.csv, map.qml is nothing."""
+    return [style_path(path) for path in paths if os.path.lexists(style_path(path)) and _is_tiff(path)]
+
+
+def _is_tiff(path: Path) -> bool:
+    """By its first bytes, since a map may have any name."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4) in (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")
+    return False
 
 
 def _sidecars(paths: Iterable[Path]) -> list[Path]:
@@ -159,13 +179,18 @@ def _publish(private: Path, folder: Path, earlier: list[Path], backups: dict[Pat
 
     Earlier files that are in ``backups`` get their new names; the others are deleted.
     The old files leave before the new ones come, and a sidecar is never there without its own file, so even
-    a kill between two renames leaves no mismatch. A lone file is replaced in one step.
+    a kill between two renames leaves no mismatch. A lone file is replaced in one step. A raster's style is
+    like a sidecar, except that a user's own is never deleted: it is renamed if a new style needs its name.
     """
     new = sorted(_files(private), key=lambda path: (_is_sidecar(path), path.suffix == ".shp"))
     arrivals = [(path, folder / path.relative_to(private)) for path in new]
-    main = [move for move in arrivals if not _is_sidecar(move[0])]
+    main = [move for move in arrivals if not _is_sidecar(move[0])] or arrivals
     lone = main[0] if len(main) == 1 else None
-    old = filter(os.path.lexists, dict.fromkeys(_sidecars(earlier) + earlier))
+    needed = [path for _, path in arrivals if path.suffix == STYLE_SUFFIX and path not in earlier]
+    styles = [path for path in _styles(earlier) if path in backups or is_own_style_file(path)] + needed
+    users_styles = _backups(path for path in needed if path not in backups and not is_own_style_file(path))
+    backups = backups | users_styles
+    old = filter(os.path.lexists, dict.fromkeys(styles + _sidecars(earlier) + earlier))
     leaving = [path for path in old if not lone or path != lone[1]]
     moves = [(path, backups.get(path, private.with_name(str(n)))) for n, path in enumerate(leaving)]
     moves += arrivals
@@ -181,3 +206,5 @@ def _publish(private: Path, folder: Path, earlier: list[Path], backups: dict[Pat
             if isinstance(error, OSError):
                 raise unwritable(lone[1] if lone else folder, error.strerror) from error
             raise
+    for path, backup in users_styles.items():
+        log.warning("The new raster has a style of its own, so your %s is kept as %s.", path, backup.name)

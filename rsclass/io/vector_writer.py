@@ -1,5 +1,6 @@
 """Writing features to a GeoPackage, a shapefile or GeoJSON."""
 
+import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
 from rsclass.base.log import log
 from rsclass.base.shared_state import ProcessWide, ignored_warnings
+from rsclass.io.own_styles import with_checksum
+from rsclass.io.stored_styles import store_style
+from rsclass.io.vector_style import VectorStyle
 from rsclass.io.workspaces import unwritable
 
 # pyogrio warns of much that is harmless here, such as a missing CRS, which the scene lacks too.
@@ -25,8 +29,15 @@ def write_features(
     geometry_type: str,
     layer: str | None = None,
     description: str = "",
+    style: VectorStyle | None = None,
 ) -> None:
-    """Write one layer, in the format that the extension of ``path`` names. The caller stages ``path``."""
+    """Write one layer, in the format that the extension of ``path`` names. The caller stages ``path``.
+
+    Only a GeoPackage has a ``layer`` name, a ``description`` and a ``style``.
+    """
+    layer, style = layer or path.stem, style if path.suffix.lower() == ".gpkg" else None
+    if style:
+        columns = {**columns, **style.added_columns(columns)}
     options: dict[str, Any] = {"crs": crs.to_wkt() if crs else None, "encoding": "utf-8"}
     if path.suffix.lower() == ".gpkg":  # older QGIS warns of later versions than 1.2
         options |= {"layer": layer, "layer_options": {"DESCRIPTION": description}, "VERSION": "1.2"}
@@ -38,7 +49,9 @@ def write_features(
         with quiet_pyogrio:
             pyogrio.raw.write(str(path), shapely.to_wkb(shapes), values, list(columns), **options)
             complete = _is_complete(path, len(shapes), len(columns))
-    except (DataSourceError, DataLayerError, CRSError) as error:
+        if style and complete:
+            store_style(path, layer, with_checksum(style.qml(columns, geometry_type)))
+    except (DataSourceError, DataLayerError, CRSError, sqlite3.Error) as error:
         log.debug("GDAL: %s", error)  # often a screenful of SQL
         complete = False
     if not complete:

@@ -1,5 +1,6 @@
 """``rsclass export``: a map as polygons, a picture, a style or a table. ``_WRITERS`` lists the formats."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -7,12 +8,14 @@ from rsclass.base.wording import MAPPED_AREA, flag
 from rsclass.errors import InputError
 from rsclass.io.csv import write_csv
 from rsclass.io.gdal import display_name, gdal_settings
+from rsclass.io.own_styles import is_own_style_file, style_path, with_checksum
 from rsclass.io.staging import check_output, staged
 from rsclass.jobs.functions import job_function, parsed
 from rsclass.jobs.options import ExportJob
 from rsclass.labels.renaming import apply_legend
 from rsclass.legend import Legend
 from rsclass.maps.areas import MappedAreas, mapped_areas
+from rsclass.maps.qml import map_style
 from rsclass.maps.read import MapFile, open_map
 
 
@@ -24,7 +27,9 @@ def export(job: ExportJob) -> Path:
     an overlay, ``.qml`` for a QGIS style, and ``.csv`` for hectares per class.
     """
     map, output = job.map, job.output
-    check_output(output, job.overwrite, [map, job.zones])
+    # The style that came with the map is no work of the user's, so another may take its place.
+    overwrite = job.overwrite or (_is_style_of_map(job) and is_own_style_file(Path(output)))
+    check_output(output, overwrite, [map, job.zones])
     suffix = Path(output).suffix.lower()
     if suffix not in _WRITERS:
         raise InputError(
@@ -42,7 +47,7 @@ def export(job: ExportJob) -> Path:
     with (
         gdal_settings(),
         open_map(map, job.threads) as map_file,
-        staged(output, job.overwrite, [map_file.files, job.zones]) as temporary,
+        staged(output, overwrite, [map_file.files, job.zones]) as temporary,
     ):
         apply_legend(job.legend, [map_file])
         _WRITERS[suffix](temporary, map_file, job)
@@ -51,6 +56,13 @@ def export(job: ExportJob) -> Path:
 
 def export_command(job: ExportJob) -> str:
     return f"Wrote {parsed(export)(job)}"
+
+
+def _is_style_of_map(job: ExportJob) -> bool:
+    """Whether the output is the file that QGIS loads with the map."""
+    if not (isinstance(job.map, str | os.PathLike) and os.path.isfile(job.map)):
+        return False
+    return os.path.realpath(str(job.output)) == os.path.realpath(style_path(Path(job.map)))
 
 
 # Each writer imports its own libraries: a table should not wait for matplotlib, nor a figure for geopandas.
@@ -73,16 +85,15 @@ def _figure(path: Path, map_file: MapFile, job: ExportJob) -> None:
 
 
 def _overlay(path: Path, map_file: MapFile, job: ExportJob) -> None:
-    from rsclass.maps.styles import write_kmz
+    from rsclass.maps.kmz import write_kmz
     from rsclass.report.facts import default_title
 
     write_kmz(path, map_file, job.title or default_title(map_file), job.threads)
 
 
 def _style(path: Path, map_file: MapFile, job: ExportJob) -> None:
-    from rsclass.maps.styles import write_qml
-
-    write_qml(path, map_file.stored)
+    style = map_style(map_file.stored)
+    path.write_bytes(with_checksum(style) if _is_style_of_map(job) and job.legend is None else style)
 
 
 def _table(path: Path, map_file: MapFile, job: ExportJob) -> None:

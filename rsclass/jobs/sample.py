@@ -70,7 +70,8 @@ def sample(job: SampleJob) -> DrawnSample:
         drawn = _draw(map_file, points, areas, job, earlier)
         rows, cols, classes = drawn[:, rng.permutation(drawn.shape[1])]
         with staged(output, job.overwrite, map_file.files) as temporary:
-            write_sample(temporary, map_file.grid, (rows, cols), classes, areas, earlier and earlier.frame)
+            frame = earlier and earlier.frame
+            write_sample(temporary, map_file.grid, (rows, cols), classes, map_file.legend, areas, frame)
     totals = np.bincount(np.append(classes, earlier.strata) if earlier else classes, minlength=len(points))
     return DrawnSample(Path(output), map_file.legend, totals, areas, len(classes) if earlier else 0)
 

@@ -19,6 +19,7 @@ from rsclass.grid.shapes import project_vertices
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.inputs import note_input
 from rsclass.io.staging import check_output, staged
+from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
 from rsclass.jobs.config import parse_with_config
 from rsclass.jobs.functions import job_function
@@ -27,6 +28,7 @@ from rsclass.labels.extract import open_scenes, survey_scenes
 from rsclass.labels.options import scene_labels
 from rsclass.labels.samples import Samples
 from rsclass.labels.sites import CLASS, NOVEL, RANK, RARE, REASON, TYPICAL
+from rsclass.legend import Legend
 from rsclass.suggestion.sites import suggest_sites
 from rsclass.training.model import Model, load_model
 
@@ -88,7 +90,7 @@ def suggest(job: SuggestJob) -> Suggestions:
     if sites.empty:
         raise InputError(f"No even, unlabelled square is left to suggest. Try a lower {flag('side')}.")
     with staged(job.output, job.overwrite) as temporary:
-        _write_sites(temporary, sites)
+        _write_sites(temporary, sites, samples.legend if samples else None)
     return Suggestions(Path(job.output), sites, tuple(samples.legend.names if samples else ()))
 
 
@@ -128,10 +130,12 @@ def _samples(job: SuggestJob, record: Path | None) -> Samples | None:
     return survey_scenes(entries, [outlines], job.model_copy(update=unset))
 
 
-def _write_sites(path: Path, sites: gpd.GeoDataFrame) -> None:
+def _write_sites(path: Path, sites: gpd.GeoDataFrame, legend: Legend | None) -> None:
     shapes, crs = sites.geometry.to_numpy(), frame_crs(sites)
     if path.suffix.lower() == ".geojson":
         if not crs:
             raise OutputError("GeoJSON needs a CRS, which the scene lacks. Write a .gpkg or .shp file.")
         shapes, crs = project_vertices(shapes, crs, CRS.from_epsg(4326), 0), CRS.from_epsg(4326)
-    write_features(path, shapes, {name: sites[name] for name in (RANK, CLASS, REASON)}, crs, "Polygon")
+    columns = {name: sites[name] for name in (RANK, CLASS, REASON)}
+    style = VectorStyle(CLASS, legend, editable=True, label=RANK)
+    write_features(path, shapes, columns, crs, "Polygon", style=style)

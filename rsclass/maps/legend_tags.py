@@ -1,7 +1,6 @@
 """A map's legend as raster files hold it: a tag, a palette, category names and an attribute table."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
@@ -12,6 +11,7 @@ import rasterio.shutil
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader, MemoryFile
 
+from rsclass.io.xml import xml_text
 from rsclass.legend import LandClass, Legend, default_colors
 
 LEGEND_TAG = "legend"
@@ -20,7 +20,6 @@ SYNONYMS_TAG = "transitions"  # in a map of change: other names for its classes
 _MAX_CATEGORY = 1023
 _INTEGER, _REAL, _TEXT = 0, 1, 2  # GDAL's types of column
 _NAME, _VALUE, _RED, _GREEN, _BLUE = 2, 5, 6, 7, 8  # and their uses
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def rgb(color: str) -> tuple[int, ...]:
@@ -35,11 +34,6 @@ def color_table(legend: Legend) -> np.ndarray:
     for position, color in enumerate(legend.colors):
         table[position] = (*rgb(color), 255)
     return table
-
-
-def xml_text(text: str) -> str:
-    """``text`` with a space for each character that XML cannot hold even when escaped."""
-    return _NOT_XML.sub(" ", text)
 
 
 def legend_tag(legend: Legend) -> str:

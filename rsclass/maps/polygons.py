@@ -20,6 +20,7 @@ from rsclass.grid.projection import grid_bounds
 from rsclass.grid.shapes import project_vertices, transform_shapes
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.io.gdal import GDAL_ERRORS
+from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
 from rsclass.io.workspaces import unwritable
 from rsclass.maps.covering import require_location
@@ -107,7 +108,8 @@ def write_layer(path: Path, map_file: MapFile) -> None:
     patches, grid = trace_patches(map_file, path), map_file.grid
     outlines, columns = transform_shapes(patches.outlines, grid.transform), _columns(patches, map_file)
     description = f"Patches of land cover. area_ha is {MAPPED_AREA}."
-    write_features(path, outlines, columns, grid.crs, "Polygon", LAYER, description)
+    style = VectorStyle("code", map_file.legend, filled=True)
+    write_features(path, outlines, columns, grid.crs, "Polygon", LAYER, description, style)
 
 
 def write_geojson(path: Path, map_file: MapFile) -> None:

@@ -23,10 +23,12 @@ from rsclass.errors import InputError
 from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.io.gdal import GDAL_ERRORS, Raster, cache_limit, gdal_settings
+from rsclass.io.own_styles import style_path, with_checksum
 from rsclass.io.staging import PathLike, staged
 from rsclass.io.workspaces import unwritable
 from rsclass.legend import Legend
 from rsclass.maps.legend_tags import LEGEND_TAG, band_element, legend_tag, rgb
+from rsclass.maps.qml import layer_style, map_style
 from rsclass.maps.read import NO_CLASS, look_up
 
 # A copy reads each block once, and a full cache would come on top of the tiles' memory.
@@ -133,7 +135,7 @@ def map_writer(
     tags: Mapping[str, Any] | None = None,
     threads: int | None = None,
 ) -> Iterator[CogWriter]:
-    """Write a map: a COG with palette, class names and nodata, which appears only if the block succeeds.
+    """Write a map: a COG with palette, class names, nodata and style. It appears only if the block succeeds.
 
     Call ``write(tile, index)`` for tiles that cover the grid once, with uint8 positions in ``legend`` or
     ``NO_CLASS``. ``tags`` become the file's metadata, except those that are None.
@@ -144,6 +146,7 @@ def map_writer(
         staged(path, overwrite, inputs) as temporary,
         cog_writer(temporary, grid, table[NO_CLASS], stored, "nearest", threads, described) as writer,
     ):
+        _write_style(temporary, map_style(legend))
         _describe(writer, "land cover", {**(tags or {}), LEGEND_TAG: legend_tag(legend)})
         if table.itemsize <= 2:
             writer.dataset.write_colormap(1, {entry.code: (*rgb(entry.color), 255) for entry in legend})
@@ -160,11 +163,12 @@ def layer_writer(
     tags: Mapping[str, Any] | None = None,
     threads: int | None = None,
 ) -> Iterator[CogWriter]:
-    """``map_writer`` for a float32 band called ``name``, in which NaN is nodata."""
+    """``map_writer`` for the float32 layer ``name``, confidence or novelty, in which NaN is nodata."""
     with (
         staged(path, overwrite, inputs) as temporary,
         cog_writer(temporary, grid, np.float32("nan"), np.asarray, "average", threads) as writer,
     ):
+        _write_style(temporary, layer_style(name))
         _describe(writer, name, tags or {})
         yield writer
 
@@ -178,6 +182,10 @@ def code_table(legend: Legend) -> np.ndarray:
     table = np.full(256, nodata, limits.dtype)
     table[: len(codes)] = codes
     return table
+
+
+def _write_style(raster: Path, style: bytes) -> None:
+    style_path(raster).write_bytes(with_checksum(style))
 
 
 def _describe(writer: CogWriter, name: str, tags: Mapping[str, Any]) -> None:

@@ -14,6 +14,7 @@ from rsclass.accuracy.held_out import LEAST_SHARE, doubtful_polygons
 from rsclass.accuracy.matrix import Tally
 from rsclass.base.wording import listing
 from rsclass.classification.scene import Classified
+from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
 from rsclass.labels.samples import Samples
 from rsclass.labels.separability import jeffries_matusita, verdict
@@ -44,7 +45,8 @@ def write_diagnostics(
     shapes, columns = doubtful.geometry.to_numpy(), dict(doubtful.drop(columns="geometry").items())
     kinds = {f"Multi{kind.removeprefix('Multi')}" for kind in doubtful.geom_type}
     kind = kinds.pop() if len(kinds) == 1 and "MultiGeometryCollection" not in kinds else "Unknown"
-    write_features(folder / FILES[1], shapes, columns, doubtful.crs, kind)
+    style = VectorStyle("class", samples.legend, label="id")
+    write_features(folder / FILES[1], shapes, columns, doubtful.crs, kind, style=style)
     model, fitted = training.model, ~training.data.outlier
     write_page(
         folder / FILES[0],

@@ -24,7 +24,7 @@ from rsclass.scenes.products.sensors import Sensor
 from rsclass.scenes.quality import holds_flags, kind_of_band
 
 RASTERS = {".tif", ".tiff", ".gtif", ".jp2", ".img", ".vrt", ".dat", ".bil", ".bip", ".bsq", ".ntf"}
-SIDECARS = {".txt", ".xml", ".json", ".tfw", ".hdr", ".ovr", ".msk", ".prj", ".aux", ".rrd"}
+SIDECARS = {".txt", ".xml", ".json", ".tfw", ".hdr", ".ovr", ".msk", ".prj", ".aux", ".rrd", ".qml"}
 DEPTH = 7  # the bands of a Sentinel-2 product lie four folders down, and unzipping adds up to two
 _TILE = re.compile(r"(.+?)-?\d{10}-\d{10}")  # Earth Engine adds the first row and column to the name
 

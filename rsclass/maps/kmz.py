@@ -1,10 +1,10 @@
-"""A map for other programs: a QGIS style, and an overlay for Google Earth."""
+"""A map as an overlay for Google Earth."""
 
 import html
 import zipfile
 from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 from PIL import Image
@@ -13,25 +13,13 @@ from rasterio.transform import from_bounds
 from rsclass.grid.align import Alignment
 from rsclass.grid.grid import Grid, apply_transform
 from rsclass.grid.tiles import Tile, Tiling
+from rsclass.io.xml import xml_bytes, xml_text
 from rsclass.legend import Legend
 from rsclass.maps.covering import covering_grid
-from rsclass.maps.legend_tags import color_table, xml_text
+from rsclass.maps.legend_tags import color_table
 from rsclass.maps.read import NO_CLASS, MapFile
 
 OVERLAY_PIXELS = 4096  # a side; graphics cards that Google Earth runs on all take a texture of this size
-
-
-def write_qml(path: Path, legend: Legend) -> None:
-    """Write a style that shows a map's classes by name. QGIS loads ``map.qml`` with ``map.tif``."""
-    root = Element("qgis", version="3.22.0", styleCategories="Symbology")
-    renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", type="paletted", band="1", opacity="1")
-    palette = SubElement(renderer, "colorPalette")
-    for entry in legend:
-        label = xml_text(entry.name)
-        SubElement(
-            palette, "paletteEntry", value=str(entry.code), color=entry.color, alpha="255", label=label
-        )
-    path.write_bytes(_xml(root))
 
 
 def write_kmz(path: Path, map_file: MapFile, title: str, threads: int | None = None) -> None:
@@ -68,9 +56,4 @@ def _kml(title: str, legend: Legend, box: dict[str, float]) -> bytes:
     edges = SubElement(overlay, "LatLonBox")
     for side, degrees in box.items():
         SubElement(edges, side).text = f"{degrees:.9f}"
-    return _xml(root)
-
-
-def _xml(root: Element) -> bytes:
-    indent(root)
-    return tostring(root, encoding="utf-8", xml_declaration=True)
+    return xml_bytes(root)
