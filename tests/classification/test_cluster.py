@@ -152,7 +152,7 @@ def test_a_worker_killed_while_writing_leaves_a_whole_batch_and_no_litter(cluste
         os.kill(pids[busy], KILL)
         assert ended(process)[0] == 0
     assert np.array_equal(read_band(next(Path("out").glob("*.tif"))), wide[1])
-    assert len(os.listdir("out")) == 4
+    assert len(os.listdir("out")) == 5
 
 
 def test_a_scheduler_without_workers_or_one_that_dies_is_said_in_a_line(cli, striped, tmp_path):

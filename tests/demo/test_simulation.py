@@ -34,7 +34,11 @@ def drawn_and_true(files):
 def test_the_scene_is_the_sensors_and_its_classes_overlap(tmp_path, sensor, bands, bits, pixel, classes):
     files = simulate(tmp_path, sensor=sensor)
     assert sorted(tmp_path.iterdir()) == sorted(
-        [*files.paths, tmp_path / f"{files.truth.name}.aux.xml", tmp_path / "rsclass-files.json"]
+        [
+            *files.paths,
+            *map(files.truth.with_suffix, (".tif.aux.xml", ".qml")),
+            tmp_path / "rsclass-files.json",
+        ]
     )
     with rasterio.open(files.scene) as scene, open_map(files.truth) as truth:
         assert (scene.descriptions, scene.res) == (tuple(bands.split()), (pixel, pixel))

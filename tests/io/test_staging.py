@@ -155,7 +155,7 @@ def test_a_folder_loses_stale_results_and_keeps_other_files(earlier):
         with staged(temporary / "a.csv", False) as table:
             table.write_text("x")
     assert contents(folder).keys() == {"notes.txt", "a.csv", RECORD} | {
-        name + end for name in ("map.tif", "map_1.tif") for end in ("", ".aux.xml")
+        name + end for name in ("map", "map_1") for end in (".tif", ".tif.aux.xml", ".qml")
     }
 
 

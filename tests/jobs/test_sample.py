@@ -30,8 +30,8 @@ def test_points_are_distinct_shuffled_blank_and_do_not_give_their_class_away(une
     assert np.bincount(classes).tolist() == [250, 50, 7]
     assert not frame.geometry.duplicated().any()
     assert np.count_nonzero(np.diff(classes)) > 50
-    assert frame["reference"].isna().all()
-    assert list(frame) == ["point", "reference", "sample_key", "geometry"]
+    assert frame[["reference", "typed_name"]].isna().all(axis=None)
+    assert list(frame) == ["point", "reference", "sample_key", "typed_name", "geometry"]
     hectares = stated_strata(frame, "points")["stratum_ha"]
     np.testing.assert_allclose(hectares, np.bincount(INDEX[INDEX >= 0])[classes] / 100)
     # Neither sorting by the key nor any one of its letters sets a class apart.
