@@ -37,7 +37,7 @@ def train(job: FitJob) -> Model:
     """Train a model on all of ``samples``. C and gamma are tuned on whole-polygon folds if left out.
 
     ``classifier`` may be any scikit-learn classifier or pipeline, of which clones are fitted.
-    The scene's files are read again only for ``context``.
+    The scene's files are read again around the samples, unless ``smooth=0`` and there is no ``context``.
 
     Examples
     --------

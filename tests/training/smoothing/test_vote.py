@@ -37,7 +37,8 @@ def test_the_default_votes_and_classify_can_overrule_the_stored_reach(noisy, str
     model = rsclass.load_model(tmp_path / "model.npz")
     voted, short, plain = (map_of(noisy[0], model, tmp_path, smooth=each) for each in ("auto", 1, 0))
     errors = [(each != striped.truth).mean() for each in (voted, short, plain)]
-    assert errors[0] < errors[1] < 0.1 < errors[2]
+    assert max(errors[:2]) < 0.02 < 0.1 < errors[2]
+    assert not np.array_equal(voted, short)
     assert np.array_equal(plain[noisy[1].row, noisy[1].col], model.predict(noisy[1].X))
     assert np.array_equal(voted, map_of(noisy[0], model, tmp_path, smooth=model.smooth))
 
