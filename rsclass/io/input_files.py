@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from xml.etree import ElementTree
 
 from rsclass.base.source_names import convert_path
 from rsclass.errors import InputError
 from rsclass.io.gdal import open_raster
-from rsclass.io.inputs import current_inputs
+from rsclass.io.inputs import current_inputs, note_input
 
 _SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
 
@@ -53,7 +54,12 @@ def _files_of(name: str) -> Iterator[Path]:
 
 
 def _note_sources(file: Path) -> None:
-    """GDAL lists a VRT's own sources when it is opened, but not theirs."""
+    """GDAL lists a VRT's own sources when it is opened, but not theirs, and none of a VRT of features."""
     if file.suffix.lower() == ".vrt":
         with suppress(InputError):
             open_raster(file).close()
+        with suppress(OSError, ElementTree.ParseError):
+            for source in ElementTree.parse(file).iter("SrcDataSource"):
+                relative = source.get("relativeToVRT", "0").lower() not in ("0", "false", "no", "off")
+                name = (source.text or "").strip().removeprefix("CSV:")
+                note_input(file.parent / name if relative else name)

@@ -138,7 +138,7 @@ class Assembly:
             bands, alignment = tuple(every[i] for i in positions), self.alignments[file]
             reader = Reader(bands, alignment)
             if self.averaged and alignment.is_finer and not file.holds_classes:
-                groups = fill.optical_groups([picks[i].name for i in positions])
+                groups = fill.optical_groups([picks[i].name for i in positions], bands[0])
                 groups = [group for group in groups if len(group) > 1]  # in a lone layer, 0 is a value
                 reader = MeanReader(bands, alignment, self._fill_finder(bands, groups, file.grid))
             readers.append((reader, positions))
@@ -152,11 +152,12 @@ class Assembly:
             # A coarse band reaches a little past the edge of the fine ones.
             fine = [i for i in used if self.alignments[bands[i].file].shift is not None]
             # In a lone layer, such as heights or an index, 0 is a value.
-            lone = len(product.bands) == 1 and (number > 0 or product.bands[0].nodata)
+            is_layer = number > 0 and number not in self._positions
+            lone = len(product.bands) == 1 and (is_layer or self.products[0].bands[0].nodata)
             if used and not lone:
                 used = fine if len(fine) > 1 else used
                 names = [picks[i].name for i in used]
-                groups += [[used[i] for i in group] for group in fill.optical_groups(names)]
+                groups += [[used[i] for i in group] for group in fill.optical_groups(names, bands[used[0]])]
         return groups
 
     def _fill_finder(

@@ -16,7 +16,7 @@ from rsclass.grid.tiles import probe_tiles
 from rsclass.io.gdal import Raster, display_name, open_raster
 
 MAX_BANDS = 2000
-EMPTY, THERMAL = "empty everywhere", "thermal"
+EMPTY, THERMAL, UNSHARED = "empty everywhere", "thermal", "not on every date"
 OPAQUE = tuple(2**bits - 1 for bits in range(8, 17))  # the alpha of a pixel that has data
 
 
@@ -49,7 +49,7 @@ class Band:
     add_offset
         Sentinel-2's offset, where a tag of GDAL's states it.
     left_out
-        Why the band is used only when asked for: ``EMPTY`` or ``THERMAL``.
+        Why the band is used only when asked for: ``EMPTY``, ``THERMAL`` or ``UNSHARED``.
     """
 
     file: File

@@ -13,10 +13,12 @@ from rsclass.base.jit import compiled
 from rsclass.base.log import log
 from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
-from rsclass.scenes.bands import Band, sample_patches
+from rsclass.scenes.band_codes import Layout, codes_differ, sensor_in_name
+from rsclass.scenes.bands import THERMAL, UNSHARED, Band, sample_patches
 from rsclass.scenes.products.product import Product
 from rsclass.scenes.quality import holds_flags
 
+OTHER_UNITS = 100  # no season or cloud makes every band this many times as bright
 _DAYS = {
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)": "%Y%m%d",
     r"(?:(?<!\d)|(?<=L[CETO]\d{7}))((?:19|20)\d\d)(\d{3})(?=T\d{6}|[A-Z]{3}\d\d)": "%Y%j",  # HLS, old Landsat
@@ -55,7 +57,9 @@ def day_of(product: Product) -> date | None:
 
 
 def measured_bands(product: Product) -> dict[str, Band]:
-    return {band.name: band for band in product.bands if not holds_flags(band.name)}
+    """Those that all dates must have."""
+    needed = (band for band in product.bands if band.left_out not in (THERMAL, UNSHARED))
+    return {band.name: band for band in needed if not holds_flags(band.name)}
 
 
 def dates_among(products: Sequence[Product], numbers: Iterable[int]) -> tuple[Date, ...]:
@@ -75,7 +79,7 @@ def find_dates(products: Sequence[Product], all_dates: bool = False) -> tuple[Da
     for number in sorted({*range(1, len(products))} - {*stacks}) if all_dates else ():
         raise InputError(
             f"The dates differ in their bands or units: {_describe(products[0])}, but "
-            f"{_describe(products[number])}. Give products of one kind."
+            f"{_describe(products[number])}. Give products of one kind, with values on one scale."
         )
     offset_free = {products[n].name: products[n].offset_free for n in (0, *stacks)}
     if {True, False} <= set(offset_free.values()):
@@ -89,7 +93,24 @@ def find_dates(products: Sequence[Product], all_dates: bool = False) -> tuple[Da
 
 def _describe(product: Product) -> str:
     units = product.units or product.bands[0].dtype
-    return f"{product.name} has {listing(measured_bands(product), 15)} as {units}"
+    sensor = f" of {known}" if (known := _layout(product).sensor) else ""
+    bits = f" in {product.bits} bits" if product.bits else ""
+    return f"{product.name} has {listing(measured_bands(product), 15)}{sensor} as {units}{bits}"
+
+
+def _layout(product: Product) -> Layout:
+    sensor = product.sensor.name if product.sensor else sensor_in_name(product.name)
+    return Layout(tuple(measured_bands(product)), sensor)
+
+
+def _known_to_differ(own: Product, stack: Product) -> bool:
+    """Whether like names hide other bands, as B4 does on Landsat 5 and 8, or values on another scale."""
+    codes = sorted(_layout(own).codes)
+    if codes_differ(_layout(own), codes, _layout(stack), codes):
+        return True
+    first, second = measured_bands(own), measured_bands(stack)
+    sizes = ([np.abs(_value_range(bands[name])).max() for bands in (first, second)] for name in first)
+    return not own.units and all(OTHER_UNITS * min(pair) < max(pair) < np.inf for pair in sizes)
 
 
 def _seems_a_date(own: Product, stack: Product, stated: bool) -> bool:
@@ -99,7 +120,7 @@ def _seems_a_date(own: Product, stack: Product, stated: bool) -> bool:
     """
     has_days = stated or (day_of(own) is not None and day_of(stack) not in (None, day_of(own)))
     first, second = measured_bands(own), measured_bands(stack)
-    if len(first) < 2 and not has_days:
+    if (len(first) < 2 and not has_days) or _known_to_differ(own, stack):
         return False
     labelled = has_days or (own.named and stack.named)
     same_type = all(first[name].dtype == second[name].dtype for name in first)

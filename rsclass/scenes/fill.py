@@ -1,18 +1,23 @@
 """Fill: pixels that hold no measurement, though no tag says so."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePath
+from weakref import WeakSet
 
 import numpy as np
 
+from rsclass.base.log import log
+from rsclass.base.wording import flag
 from rsclass.grid.grid import Grid
 from rsclass.grid.patches import find_runs
 from rsclass.grid.tiles import Tile
 from rsclass.io.voids import VOIDS, type_limits
 from rsclass.scenes.band_names import without_optical_band
-from rsclass.scenes.bands import Band, sample_patches
+from rsclass.scenes.bands import Band, File, sample_patches
 
 EARTH_RADIUS = 6_371_000
 ROOF_M2 = 20_000  # a white patch of this area is too large for a roof
@@ -20,6 +25,10 @@ ROOF_PIXELS = (400, 2**18)  # the least and the most that this area is taken to 
 EDGE_PIXELS = 64  # a white patch that follows the raster's edge this far is a border
 CORNER_PIXELS = 8  # and this far, if it covers a corner
 LONGEST = 2048  # a patch that is longer is fill, which bounds what has to be read around a tile
+LEADING_BANDS = 4  # of unnamed bands, the fewest that are taken as optical
+TRAILING_LAYERS = 3  # and the most that are not
+
+_warned_of: WeakSet[File] = WeakSet()
 
 
 def white_values(band: Band, band_count: int) -> list[int]:
@@ -124,7 +133,10 @@ class FillFinder:
             if not white.any():
                 continue
             if white.shape == tile.shape:
-                valid &= ~self.white_fill.find(white, tile, partial(self._read_white, group, read))
+                found = self.white_fill.find(white, tile, partial(self._read_white, group, read))
+                if (found & valid).any():
+                    _warn_of_white(self.bands[group[0]].file)
+                valid &= ~found
             else:
                 valid &= ~self.white_fill.find_in_picture(white, tile)
 
@@ -134,6 +146,17 @@ class FillFinder:
 
     def _read_white(self, group: list[int], read: ReadStored, window: Tile) -> np.ndarray:
         return self._white(group, *read(window))
+
+
+def _warn_of_white(file: File) -> None:
+    """Nothing tells white fill from snow or cloud that saturates every band."""
+    if file not in _warned_of:
+        _warned_of.add(file)
+        log.warning(
+            "Large patches of %s that are white in every band are taken as fill, and get no class. If they "
+            f"are ground, such as snow, use {flag('keep_zeros', True)}.",
+            PurePath(file.raster.name).name,
+        )
 
 
 def with_voids(band: Band) -> Band:
@@ -152,11 +175,16 @@ def with_voids(band: Band) -> Band:
     return replace(band, nodata=(*band.nodata, *held))
 
 
-def optical_groups(names: Sequence[str]) -> list[list[int]]:
+def optical_groups(names: Sequence[str], first: Band) -> list[list[int]]:
     """The positions of the bands that have fill together: the optical ones of each date, or else all.
 
     In an export of several sources, a cloud mask leaves the heights and the other dates as they were.
+    Where bands are only counted, such layers are taken to come last. In 8 bits there are no heights, and
+    a stretch can turn four bands of dark water to 0.
     """
+    counted = all(re.fullmatch(rf"band{n}(_stack\d+)?", name) for n, name in enumerate(names, 1))
+    if counted and len(names) > LEADING_BANDS and np.dtype(first.dtype).itemsize > 1:
+        return [list(range(max(LEADING_BANDS, len(names) - TRAILING_LAYERS)))]
     groups = defaultdict(list)
     for position, name in enumerate(names):
         if (rest := without_optical_band(name)) is not None:

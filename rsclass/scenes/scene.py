@@ -41,7 +41,7 @@ from rsclass.scenes.products import calibration
 from rsclass.scenes.products.left_out import refuse_empty
 from rsclass.scenes.products.product import Product
 from rsclass.scenes.quality import QualityBand
-from rsclass.scenes.stacks import align_products, open_products
+from rsclass.scenes.stacks import align_products, open_products, with_nodata
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -260,6 +260,8 @@ def open_scene(source: Any, options: SceneOptions | None = None, all_dates: bool
     with gdal_settings():
         products = tuple(map(with_tagged_facts, open_products(source, options)))
         own, grid, dates = products[0], products[0].grid, find_dates(products, all_dates)
+        later = () if own.version_1 else [each.product for each in dates[1:]]
+        products = tuple(with_nodata(p, options) if n in later else p for n, p in enumerate(products))
         options = with_spare_names(products, options)
         picks = choose_bands(products, dates, options)
         check_band_count(len(picks), own.name)

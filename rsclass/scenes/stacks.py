@@ -15,7 +15,7 @@ from rsclass.scenes.bands import File
 from rsclass.scenes.dates import Date
 from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.products import calibration
-from rsclass.scenes.products.left_out import mark_left_out, report_left_out
+from rsclass.scenes.products.left_out import mark_left_out, report_left_out, with_shared_bands
 from rsclass.scenes.products.product import Product, open_delivery
 
 
@@ -34,11 +34,7 @@ def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
         raise InputError(
             f"{own.name} has no position or pixel size, so a CRS cannot place it. Georeference it."
         )
-    if options.nodata is not None:
-        dates = [
-            replace(date, bands=tuple(replace(b, nodata=(*b.nodata, options.nodata)) for b in date.bands))
-            for date in dates
-        ]
+    dates = [with_nodata(date, options) for date in dates]
     if not options.keep_zeros:
         stacks = [
             replace(stack, bands=(fill.with_voids(stack.bands[0]),)) if len(stack.bands) == 1 else stack
@@ -49,10 +45,20 @@ def open_products(source: Any, options: SceneOptions) -> tuple[Product, ...]:
         *(calibration.as_delivered(mark_left_out(date), given, is_scene=True) for date in dates),
         *(calibration.as_delivered(mark_left_out(stack), given) for stack in stacks),
     )
+    products = with_shared_bands(products)
     if not (options.bands or options._for_model):
         for product in products:
             report_left_out(product)
     return calibration.calibrated(products, options) if options.calibrate else products
+
+
+def with_nodata(product: Product, options: SceneOptions) -> Product:
+    """``product`` with the nodata value that the user gave, if any."""
+    if options.nodata is None:
+        return product
+    return replace(
+        product, bands=tuple(replace(b, nodata=(*b.nodata, options.nodata)) for b in product.bands)
+    )
 
 
 def align_products(products: Sequence[Product], grid: Grid, dates: Sequence[Date]) -> dict[File, Alignment]:

@@ -181,3 +181,17 @@ def test_a_run_repeats_in_place_unless_its_config_has_a_users_comments(cli):
     with open("o/run.toml", "a") as file:
         file.write("# agreed with the client\n")
     assert "also an input" in cli("run", "--config", "o/run.toml", "--overwrite").stderr
+
+
+@pytest.mark.parametrize("relative", [0, 1])
+def test_the_source_of_a_vrt_of_features_is_an_input(relative):
+    layer = pyogrio.list_layers("labels.gpkg")[0][0]
+    Path("views").mkdir()
+    source = (
+        f'<SrcDataSource relativeToVRT="{relative}">{"../" if relative else ""}labels.gpkg</SrcDataSource>'
+    )
+    Path("views/a.vrt").write_text(
+        f'<OGRVRTDataSource><OGRVRTLayer name="{layer}">{source}</OGRVRTLayer></OGRVRTDataSource>'
+    )
+    with pytest.raises(OutputError, match="also an input"):
+        rsclass.suggest("scene.tif", labels="views/a.vrt", output="labels.gpkg", overwrite=True)

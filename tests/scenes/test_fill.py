@@ -149,3 +149,19 @@ def test_band_files_may_each_carry_an_alpha_band(tmp_path, opaque, tagged):
 def test_files_of_two_measured_bands_keep_both(tmp_path):
     files = [write_raster(tmp_path / f"{name}.tif", VALUES[:2]) for name in ("may", "june")]
     assert len(scene_of(files).info.bands) == 4
+
+
+@pytest.mark.parametrize(("count", "layers"), [(4, 1), (6, 1), (6, 3), (12, 2)])
+def test_zeros_in_unnamed_bands_are_fill_beside_the_layers_that_follow(tmp_path, count, layers):
+    values = np.concatenate([VALUES] * 4)[: count + layers]
+    values[:count, area(5, 5, 9, 9)] = 0
+    values[:3, area(20, 5, 9, 9)] = values[1:, area(40, 5, 9, 9)] = 0  # dark ground, with negatives cut off
+    assert np.array_equal(missing(write_raster(tmp_path / "a.tif", values)), area(5, 5, 9, 9))
+    assert not missing(write_raster(tmp_path / "b.tif", (values > 0).astype("uint8"))).any()
+
+
+@pytest.mark.parametrize(("side", "warnings"), [(3, 0), (25, 1)])
+def test_white_that_is_taken_as_fill_is_named_once(tmp_path, caplog, side, warnings):
+    scene = scene_of(write_raster(tmp_path / "a.tif", np.where(area(9, 9, side, side), 65535, VALUES)))
+    assert_same_in_tiles(scene, (17, 23))
+    assert caplog.text.count("such as snow") == warnings

@@ -1,7 +1,7 @@
-"""Bands that are used only when asked for: Landsat's thermal ones, and those that hold no data."""
+"""Bands that are used only when asked for: thermal ones, empty ones, and those that another date lacks."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -12,8 +12,12 @@ from rsclass.base.wording import flag, listing
 from rsclass.errors import InputError
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.io.voids import VOIDS
-from rsclass.scenes.bands import EMPTY, THERMAL, Band
-from rsclass.scenes.products.product import Product
+from rsclass.scenes.bands import EMPTY, THERMAL, UNSHARED, Band
+from rsclass.scenes.products.product import Product, harmonised
+from rsclass.scenes.products.sensors import ETM, HLS_L30, HLS_S30, OLI, TM
+
+_SERIES = ((TM, ETM, OLI), (HLS_L30, HLS_S30))  # sensors whose products can be dates of one scene
+_SERIES_BANDS = 6  # the optical bands that all of them have
 
 
 def mark_left_out(product: Product) -> Product:
@@ -37,10 +41,26 @@ def mark_left_out(product: Product) -> Product:
     return replace(product, bands=tuple(bands))
 
 
+def with_shared_bands(products: Sequence[Product]) -> tuple[Product, ...]:
+    """Where a scene and its stacks are of several sensors of one series, leave out what any of them lacks."""
+    own = products[0].sensor
+    series = next((sensors for sensors in _SERIES if own in sensors), ())
+    if not own or products[0].version_1 or all(p.sensor is own or p.sensor not in series for p in products):
+        return tuple(products)
+    alike = {n: harmonised(p, own.name) for n, p in enumerate(products) if p.sensor in series}
+    shared = set.intersection(*({band.name for band in product.bands} for product in alike.values()))
+    if len(shared) < _SERIES_BANDS:
+        return tuple(products)
+    for number, product in alike.items():
+        bands = (b if b.name in shared else replace(b, left_out=UNSHARED) for b in product.bands)
+        alike[number] = replace(product, bands=tuple(bands))
+    return tuple(alike.get(number, product) for number, product in enumerate(products))
+
+
 def report_left_out(product: Product) -> None:
     """Name the bands that are left out."""
-    if thermal := [band.name for band in product.bands if band.left_out == THERMAL]:
-        log.info(f"Left out of %s unless {flag('bands')} names it: %s.", product.name, listing(thermal))
+    if spare := [band.name for band in product.bands if band.left_out in (THERMAL, UNSHARED)]:
+        log.info(f"Left out of %s unless {flag('bands')} names it: %s.", product.name, listing(spare))
     if empty := [band.name for band in product.bands if band.left_out == EMPTY]:
         log.warning("Left out of %s, being empty everywhere: %s.", product.name, listing(empty, 40))
 
