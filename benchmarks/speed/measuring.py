@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from importlib.metadata import version
+from typing import NamedTuple
 
 from llvmlite import binding
 
@@ -42,6 +43,33 @@ def call(*words, **environment):
 def command(*words, repeats=3, budget=8.0, **environment):
     """The best time of a whole rsclass process."""
     return timed(lambda: call(sys.executable, "-m", "rsclass", *words, **environment), repeats, budget)[0]
+
+
+def release_python():
+    """The Python that has the released rsclass, or None. Start it with -P, or it imports this folder's."""
+    return os.environ.get("RSCLASS_RELEASE")
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: int
+
+
+# A child's peak starts from its parent's size, so a small process stands between.
+USAGE = """
+import resource, subprocess, sys, time
+started, code = time.perf_counter(), subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)
+sys.exit(code)
+"""
+
+
+def usage(*words, python=sys.executable):
+    """What one Python process with these arguments takes. Memory is its peak resident size."""
+    seconds, cpu_seconds, kilobytes = call(sys.executable, "-c", USAGE, python, "-P", *words).stdout.split()
+    return Usage(float(seconds), float(cpu_seconds), int(kilobytes) // 1024)
 
 
 def heading(*columns):
