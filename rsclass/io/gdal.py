@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -22,6 +23,7 @@ from rsclass.base.source_names import is_url, strip_credentials, strip_credentia
 from rsclass.errors import InputError
 from rsclass.io.archives import archive_of, gdal_name, is_folder
 from rsclass.io.arrays import ArrayDataset
+from rsclass.io.decoding.blocks import Blocks, DecodedDataset, blocks_of
 from rsclass.io.formats import unread_format
 from rsclass.io.inputs import note_input, tracking_inputs
 from rsclass.io.raw_files import check_complete
@@ -203,7 +205,8 @@ def _why_unopened(source: Any, error: Exception) -> str:
 class Raster:
     """A raster that any thread may read, and that can be pickled.
 
-    Threads borrow handles from a pool, so only as many are open as are read at one time.
+    Threads borrow handles from a pool, so only as many are open as are read at one time. If the file is
+    slow to decode, they share its decoded blocks for as long as this object lives.
     """
 
     def __init__(self, source: Any) -> None:
@@ -217,11 +220,12 @@ class Raster:
         local = isinstance(source, str | os.PathLike) and os.path.exists(source)
         self.source = os.path.abspath(source) if local else gdal_name(source)
         self._idle: list[DatasetReader] = []
+        self._shared: dict[str, Blocks | None] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         if is_dataset(self.source):
             raise InputError(f"{self.name} exists only in this process. Save it as a file first.")
-        return {**self.__dict__, "_idle": []}
+        return {**self.__dict__, "_idle": [], "_shared": {}}
 
     @contextmanager
     def borrowed(self) -> Iterator[DatasetReader]:
@@ -248,7 +252,11 @@ class Raster:
     def _handle(self) -> DatasetReader:
         with suppress(IndexError):
             return self._idle.pop()
-        return open_raster(self.source, self.name)
+        reopen = partial(open_raster, self.source, self.name)
+        dataset = reopen()
+        if not self._shared:  # of two threads that get here together, the first one's blocks count
+            self._shared.setdefault("blocks", blocks_of(dataset, reopen))
+        return DecodedDataset(dataset, blocks) if (blocks := self._shared["blocks"]) else dataset
 
     def close(self) -> None:
         """Drop the handles. The next read opens a new one."""
