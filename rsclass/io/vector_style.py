@@ -101,10 +101,11 @@ class VectorStyle:
 def _add_typing(root: Element, field: str) -> None:
     """Copy ``TYPED`` into ``field``, and refuse a form in which the two differ."""
     SubElement(SubElement(root, "aliases"), "alias", field=TYPED, name="or a new class")
-    chosen = f"""coalesce(nullif(trim("{TYPED}"), ''), "{field}")"""
+    # attribute() is NULL for a field that was deleted. A plain name would fail, and so blank the class.
+    chosen = f"""coalesce(nullif(trim(attribute('{TYPED}')), ''), "{field}")"""
     SubElement(SubElement(root, "defaults"), "default", field=field, expression=chosen, applyOnUpdate="1")
     rule = {"exp": f'"{field}" IS {chosen}', "desc": "Clear the new class to choose one from the list."}
-    SubElement(SubElement(root, "constraintExpressions"), "constraint", rule, field=field)
+    SubElement(SubElement(root, "constraintExpressions"), "constraint", rule, field=TYPED)
 
 
 def _symbol(name: str, color: str, geometry_type: str, filled: bool) -> Element:

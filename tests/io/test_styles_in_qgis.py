@@ -55,6 +55,8 @@ def fill_in(path, field, entries):
         choices = [box.itemText(row) for row in range(box.count())] if box else []
         if entry in choices:
             box.setCurrentText(entry)
+            if typed := dialog.findChild(QLineEdit, "typed_name"):
+                typed.clear()
         elif entry:
             line = dialog.findChild(QLineEdit, "typed_name" if box else field)
             line.selectAll()  # as a click on NULL does
@@ -102,6 +104,8 @@ def test_a_sample_is_labelled_in_its_form_which_hides_the_strata(qgis, tmp_path)
     assert seen["form"] == seen["table"] == ["point", "reference", "typed_name"]
     assert read_vectors(points)["reference"].dropna().tolist() == entries[:-1]
     assert "old quarry" in str(rsclass.assess(path, points))
+    qgis(fill_in, points, "reference", [NAMES[0]] * 6)  # second thoughts, also on the typed ones
+    assert read_vectors(points)["reference"].dropna().tolist() == [NAMES[0]] * 6
 
 
 @pytest.mark.parametrize("labelled", [True, False])
@@ -114,3 +118,11 @@ def test_sites_are_labelled_in_their_form_and_then_train(qgis, striped, tmp_path
         *known,
         *entries[:2],
     }
+
+
+def test_the_drop_down_works_after_the_field_for_new_classes_is_deleted(qgis, tmp_path):
+    path = write_map(tmp_path / "map.tif", STRIPES, legend_of(NAMES))
+    points = rsclass.sample(path, tmp_path / "points.gpkg").path
+    read_vectors(points).drop(columns="typed_name").to_file(points)
+    assert qgis(fill_in, points, "reference", NAMES)["choices"] == ["", *NAMES]
+    assert read_vectors(points)["reference"].dropna().tolist() == NAMES
