@@ -62,7 +62,7 @@ def suggest_sites(
     squares = squares[kept]
     values = describe(squares.middle[:, :count], squares.scene, squares.corner + side // 2)
     points = Points(values, squares.ground, kind[kept])
-    labelled, have = points[:0], np.zeros(len(model.legend) if model else 0)
+    labelled, have = points[np.empty(0, int)], np.zeros(len(model.legend) if model else 0, int)
     if samples:
         rows, classes = _some_samples(samples, rng), _model_classes(samples, model)
         pixels = np.column_stack([samples.row[rows], samples.col[rows]])
@@ -162,7 +162,7 @@ def _model_classes(samples: Samples, model: Model | None) -> np.ndarray:
 def _reason(choice: Choice, kind: int, model: Model | None) -> str:
     if model and choice.rare_class is not None:
         return f"{RARE} '{model.legend.names[choice.rare_class]}'"
-    share = f"{choice.share:.0%} of the scene" if choice.share >= 0.01 else "under 1% of the scene"
+    share = f"{choice.share:.1%} of the scene" if choice.share >= 0.001 else "under 0.1% of the scene"
     return f"{NOVEL}, as is {share}" if model and kind == UNKNOWN else f"{TYPICAL} {share}"
 
 

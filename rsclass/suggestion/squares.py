@@ -103,9 +103,8 @@ def surroundings(
     around = FeatureSet(bands.bands, context=SURROUNDINGS, log_offsets=bands.log_offsets * 2)
     for number in np.unique(scene):
         own, read = scene == number, partial(feature_image, scenes[number], around)
-        means[own] = _tiling(scenes[number], SURROUNDINGS).values_at(read, *pixels[own].T, threads=threads)[
-            :, count:
-        ]
+        rows, cols = pixels[own].T
+        means[own] = _tiling(scenes[number], SURROUNDINGS).values_at(read, rows, cols, threads)[:, count:]
     return means
 
 
