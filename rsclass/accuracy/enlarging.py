@@ -6,19 +6,30 @@ from typing import Any
 
 import geopandas as gpd
 import numpy as np
+import shapely
 
 from rsclass.accuracy.options import MAX_POINTS, AssessOptions
 from rsclass.accuracy.reference import assess_maps
-from rsclass.accuracy.sample_file import KEY, decode_keys, stratum_letters
+from rsclass.accuracy.sample_file import (
+    HECTARES,
+    KEY,
+    PIXELS,
+    STRATUM,
+    decode_keys,
+    encode_keys,
+    stated_strata,
+    stratum_letters,
+)
 from rsclass.base.log import recorded_warnings
 from rsclass.base.wording import flag, listed
 from rsclass.errors import InputError
+from rsclass.grid.placement import to_pixels
 from rsclass.io.csv import find_column
 from rsclass.io.gdal import display_name
 from rsclass.io.vectors import read_vectors
 from rsclass.legend import class_key
 from rsclass.maps.areas import MappedAreas
-from rsclass.maps.read import MapFile
+from rsclass.maps.read import NO_CLASS, MapFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +44,8 @@ class EarlierSample:
 def read_earlier(source: Any, map_file: MapFile, areas: MappedAreas) -> EarlierSample:
     """New points keep the design only if they come from the very strata of the old ones."""
     frame, name = read_vectors(source), display_name(source)
+    if not find_column(frame.columns, KEY) and len(frame):
+        frame = _with_keys(frame, name, map_file, areas)
     if not (column := find_column(frame.columns, KEY)) or frame.empty:
         raise InputError(f"{name} has no {KEY}. Points can be added only to what `rsclass sample` drew.")
     strata, _, sizes, pixels = map(np.array, zip(*decode_keys(frame[column], name), strict=True))
@@ -43,11 +56,32 @@ def read_earlier(source: Any, map_file: MapFile, areas: MappedAreas) -> EarlierS
         or rows.max() >= map_file.grid.height
         or (map_file.tiling().values_at(map_file.read, rows, cols) != strata).any()
     ):
-        raise InputError(
-            f"{name} was not drawn on {map_file.name}, or the map has changed since. Give the map as it "
-            "was at the draw; the larger sample can then assess the new map too."
-        )
+        raise _other_map(name, map_file)
     return EarlierSample(frame.rename(columns={column: KEY}), strata, pixels)
+
+
+def _with_keys(frame: gpd.GeoDataFrame, name: str, map_file: MapFile, areas: MappedAreas) -> gpd.GeoDataFrame:
+    """A sample of version 0.1.0 has its strata in plain fields, under letters that were shuffled."""
+    stated = stated_strata(frame, name)
+    if stated is None or PIXELS not in stated:
+        return frame
+    cols, rows = shapely.bounds(to_pixels(frame, map_file.grid, name)).T[:2]
+    if not ((rows >= 0) & (rows < map_file.grid.height) & (cols >= 0) & (cols < map_file.grid.width)).all():
+        raise _other_map(name, map_file)
+    rows, cols = rows.astype(np.int64), cols.astype(np.int64)
+    strata = map_file.tiling().values_at(map_file.read, rows, cols)
+    if (strata == NO_CLASS).any() or (areas.pixels[strata] != stated[PIXELS]).any():
+        raise _other_map(name, map_file)
+    plain = [found for key in (STRATUM, HECTARES, PIXELS) if (found := find_column(frame.columns, key))]
+    keys = encode_keys(strata, rows * map_file.grid.width + cols, areas)
+    return frame.drop(columns=plain).assign(**{KEY: keys})
+
+
+def _other_map(name: str, map_file: MapFile) -> InputError:
+    return InputError(
+        f"{name} was not drawn on {map_file.name}, or the map has changed since. Give the map as it "
+        "was at the draw; the larger sample can then assess the new map too."
+    )
 
 
 def stated_points(entries: Sequence[str], map_file: MapFile) -> np.ndarray:

@@ -53,14 +53,10 @@ def write_sample(
     x, y = apply_transform(grid.transform, pixels[1] + 0.5, pixels[0] + 0.5)
     if grid.transform.is_identity:
         y = -y  # where QGIS shows an image that has no georeferencing
-    hectares = np.zeros(len(areas.pixels)) if areas.hectares is None else areas.hectares
-    designs = zip(
-        classes, hectares[classes], areas.pixels[classes], pixels[0] * grid.width + pixels[1], strict=True
-    )
     columns = {
         "point": np.arange(1, len(classes) + 1),
         REFERENCE: np.full(len(classes), None),
-        KEY: np.array([_encode_key(_KEY_FIELDS.pack(*design)) for design in designs], object),
+        KEY: encode_keys(classes, pixels[0] * grid.width + pixels[1], areas),
     }
     points, crs = shapely.points(x, y), grid.crs
     if earlier is not None:
@@ -113,6 +109,13 @@ def stated_strata(frame: gpd.GeoDataFrame, name: str) -> pd.DataFrame | None:
                 "Assess one sample at a time, with the values that it was drawn with."
             )
     return table
+
+
+def encode_keys(classes: np.ndarray, pixels: np.ndarray, areas: MappedAreas) -> np.ndarray:
+    """The key of each point. ``pixels`` are positions in the flat map."""
+    hectares = np.zeros(len(areas.pixels)) if areas.hectares is None else areas.hectares
+    designs = zip(classes, hectares[classes], areas.pixels[classes], pixels, strict=True)
+    return np.array([_encode_key(_KEY_FIELDS.pack(*design)) for design in designs], object)
 
 
 def _encode_key(design: bytes) -> str:

@@ -83,11 +83,14 @@ def find_dates(products: Sequence[Product], all_dates: bool = False) -> tuple[Da
         )
     offset_free = {products[n].name: products[n].offset_free for n in (0, *stacks)}
     if {True, False} <= set(offset_free.values()):
-        log.warning(
-            "Nothing says whether %s carries Sentinel-2's offset of 1,000, which the other dates lack. "
-            f"State it with {flag('sentinel2_offset')}, or their values may not agree.",
-            listing(name for name, free in offset_free.items() if free is False),
+        unknown = listing(name for name, free in offset_free.items() if free is False)
+        doubt = (
+            f"Nothing says whether {unknown} carries Sentinel-2's offset of 1,000, which the other dates "
+            f"lack. State it with {flag('sentinel2_offset')}, or their values may not agree."
         )
+        if all_dates:  # a median mixes the dates in every pixel
+            raise InputError(doubt)
+        log.warning("%s", doubt)
     return dates_among(products, stacks)
 
 

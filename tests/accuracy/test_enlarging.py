@@ -77,3 +77,18 @@ def test_points_are_added_only_on_the_map_that_was_sampled(path, tmp_path):
     ]:
         with pytest.raises(InputError, match=fault):
             rsclass.sample(path, tmp_path / "more.gpkg", **options)
+
+
+def test_a_sample_of_version_0_1_0_gets_keys_and_more_points(path, tmp_path):
+    keyed = labelled(rsclass.sample(path, tmp_path / "keyed.gpkg", count=150))
+    strata = MAP[pixels_of(keyed)]
+    sizes = np.bincount(MAP.ravel())[strata]
+    old = keyed.drop(columns="sample_key").assign(
+        stratum=np.array(["C", "A", "B"])[strata], stratum_ha=sizes * 0.09, stratum_px=sizes
+    )
+    more = read_vectors(rsclass.sample(path, tmp_path / "more.gpkg", add_to=old.to_crs(4326), count=200).path)
+    assert set(more.columns) == set(keyed.columns)
+    assert more["sample_key"][:150].tolist() == keyed["sample_key"].tolist()
+    assert len(set(zip(*pixels_of(more), strict=True))) == 200
+    with pytest.raises(InputError, match="was not drawn on"):
+        rsclass.sample(path, tmp_path / "other.gpkg", add_to=old.assign(stratum_px=sizes + 1), count=200)

@@ -92,3 +92,12 @@ def test_sensors_of_one_series_are_dates_in_the_bands_that_they_share(tmp_path, 
     scene = scene_of(dates[0], stack=dates[1])
     assert (len(scene.dates), len(scene.info.bands)) == (2, 12)
     assert np.array_equal(whole(scene.matched(scene.info))[0], whole(scene)[0])
+
+
+def test_an_offset_that_only_some_dates_may_carry_must_be_stated(tmp_path):
+    values, codes = striped_scene()[0], ["B2", "B3", "B4", "B8"]
+    dates = [write_raster(tmp_path / f"{n}.tif", values + n, codes) for n in (0, 1000)]
+    with pytest.raises(InputError, match="offset of 1,000"):
+        rsclass.composite(dates, tmp_path / "median.tif")
+    made = rsclass.composite(dates, tmp_path / "median.tif", sentinel2_offset=-1000)
+    assert np.array_equal(whole(scene_of(made.path))[0], values)

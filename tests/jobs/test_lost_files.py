@@ -47,6 +47,7 @@ def test_a_run_removes_the_earlier_results_and_no_look_alike(recorded):
     assert {"map_scene2.tif", "map_scene2_confidence.tif", "scenes.csv"} <= names()
     if not recorded:
         Path("o", RECORD).unlink()
+        Path("o/held_out.npz").unlink()
     mine = {"map_scene2024.tif", "map_scene2_mended.tif", "map_scene3.tif", "map_novelty.tif", "strata.csv"}
     for name in mine:
         shutil.copy("o/map.tif", f"o/{name}")
