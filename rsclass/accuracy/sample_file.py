@@ -18,7 +18,7 @@ from rsclass.grid.grid import Grid, apply_transform
 from rsclass.grid.shapes import project_vertices
 from rsclass.io.csv import find_column, write_csv
 from rsclass.io.staging import PathLike
-from rsclass.io.vector_style import VectorStyle
+from rsclass.io.vector_style import TYPED, VectorStyle
 from rsclass.io.vector_writer import write_features
 from rsclass.legend import Legend
 from rsclass.maps.areas import MappedAreas
@@ -80,7 +80,9 @@ def _appended(earlier: gpd.GeoDataFrame, columns: dict[str, Any]) -> dict[str, A
     old = old.rename(columns={found: key for key in columns if (found := find_column(old, key))})
     last = pd.to_numeric(old.get("point", pd.Series(0)), errors="coerce").fillna(0).max()
     new = pd.DataFrame(columns | {"point": columns["point"] + max(int(last), len(old))})
-    both = pd.concat([old.drop(columns=["fid", "lon", "lat"], errors="ignore"), new], ignore_index=True)
+    both = pd.concat(
+        [old.drop(columns=["fid", "lon", "lat", TYPED], errors="ignore"), new], ignore_index=True
+    )
     return {
         name: values.to_numpy() if values.notna().all() else np.where(values.isna(), None, values.astype(str))
         for name, values in both.convert_dtypes().items()
