@@ -75,7 +75,7 @@ def test_an_assessment_in_a_runs_folder_leaves_the_runs_other_files(cli):
     assert cli("assess", "o/map.tif", "--reference", "labels.gpkg", "-o", "o", "--overwrite").exit_code == 0
     assert names() == before
     run()
-    assert names() == before - {"map_confidence.tif"}
+    assert names() == before - {"map_confidence.tif", "map_confidence.qml"}
 
 
 @pytest.mark.parametrize("words", [("classify", "other.tif", "--model", "model.npz"), ("mosaic", "map.tif")])
@@ -83,7 +83,7 @@ def test_a_replaced_map_takes_its_own_layers_with_it(cli, words):
     rsclass.classify("scene.tif", "model.npz", "m/a.tif", confidence=True)
     write_raster(Path("m/a_novelty.tif"), np.ones((1, 5, 5), "float32"), names=["novelty"])
     assert cli(*words, "-o", "m/a.tif", "--overwrite").exit_code == 0
-    assert names("m") == {"a.tif", "a.tif.aux.xml", "a_novelty.tif"}
+    assert names("m") == {"a.tif", "a.tif.aux.xml", "a.qml", "a_novelty.tif"}
 
 
 def tables(path):
