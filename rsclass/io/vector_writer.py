@@ -30,10 +30,12 @@ def write_features(
     layer: str | None = None,
     description: str = "",
     style: VectorStyle | None = None,
+    written: int = 0,
 ) -> None:
     """Write one layer, in the format that the extension of ``path`` names. The caller stages ``path``.
 
-    Only a GeoPackage has a ``layer`` name, a ``description`` and a ``style``.
+    Only a GeoPackage has a ``layer`` name, a ``description`` and a ``style``. If some features are
+    ``written`` already, these are added to them.
     """
     layer, style = layer or path.stem, style if path.suffix.lower() == ".gpkg" else None
     if style:
@@ -47,9 +49,11 @@ def write_features(
     options |= {"geometry_type": geometry_type, "promote_to_multi": geometry_type.startswith("Multi")}
     try:
         with quiet_pyogrio:
-            pyogrio.raw.write(str(path), shapely.to_wkb(shapes), values, list(columns), **options)
-            complete = _is_complete(path, len(shapes), len(columns))
-        if style and complete:
+            pyogrio.raw.write(
+                str(path), shapely.to_wkb(shapes), values, list(columns), append=written > 0, **options
+            )
+            complete = _is_complete(path, written + len(shapes), len(columns))
+        if style and complete and not written:
             store_style(path, layer, with_checksum(style.qml(columns, geometry_type)))
     except (DataSourceError, DataLayerError, CRSError, sqlite3.Error) as error:
         log.debug("GDAL: %s", error)  # often a screenful of SQL

@@ -1,119 +1,52 @@
-"""A map's patches as polygons, with their ground areas."""
+"""Writing a map's patches as polygons."""
 
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import shapely
-from affine import Affine
-from rasterio import band
 from rasterio.crs import CRS
-from rasterio.features import shapes
 
 from rsclass.base.wording import MAPPED_AREA
-from rsclass.grid.grid import Grid
-from rsclass.grid.ground import M2_PER_HA, pixel_areas
+from rsclass.grid.ground import M2_PER_HA
 from rsclass.grid.projection import grid_bounds
 from rsclass.grid.shapes import project_vertices, transform_shapes
-from rsclass.grid.tiles import Tile, Tiling
-from rsclass.io.gdal import GDAL_ERRORS
+from rsclass.io.many_holes import Holes, add_holes
 from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
-from rsclass.io.workspaces import unwritable
 from rsclass.maps.covering import require_location
-from rsclass.maps.read import NO_CLASS, TILE_PIXELS, MapFile
-from rsclass.maps.write import plain_raster
-from rsclass.progress import track
-
-
-@dataclass(frozen=True)
-class Patches:
-    """Polygons in pixel coordinates, with their positions in the legend and their m2 (NaN without a CRS)."""
-
-    outlines: np.ndarray
-    positions: np.ndarray
-    areas: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.outlines)
-
-
-def trace_patches(map_file: MapFile, beside: Path) -> Patches:
-    """The pixels of one class that share edges. A scratch copy of the map is made ``beside`` a file."""
-    rings, ring_counts, positions = [np.empty((0, 2))], [0], []
-    for outline, position in _shapes(map_file, beside):
-        if position != NO_CLASS:
-            rings += (
-                np.fromiter(chain.from_iterable(ring), float).reshape(-1, 2)
-                for ring in outline["coordinates"]
-            )
-            ring_counts.append(len(outline["coordinates"]))
-            positions.append(position)
-    corners, ring_ends, polygon_ends = (
-        np.concatenate(rings),
-        np.cumsum([*map(len, rings)]),
-        np.cumsum(ring_counts),
-    )
-    outlines = shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, (ring_ends, polygon_ends))
-    each = pixel_areas(map_file.grid, Tile(0, 0, *np.minimum(map_file.grid.shape, 2)))
-    if each is None or each.size == 1 or not positions:
-        areas = shapely.area(outlines) * (np.nan if each is None else each.flat[0])
-    else:
-        enclosed = _ring_areas(map_file.grid, corners, ring_ends)
-        areas = 2 * enclosed[polygon_ends[:-1]] - np.add.reduceat(
-            enclosed, polygon_ends[:-1]
-        )  # less the holes
-    return Patches(outlines, np.array(positions, int), areas)
-
-
-def _shapes(map_file: MapFile, beside: Path) -> Iterator[tuple[dict, float]]:
-    """GDAL traces a band line by line. It gets positions, since a map's own codes can be of any type."""
-    tiling, grid = map_file.tiling(), Grid(*map_file.grid.shape, Affine.identity())
-    try:
-        with (
-            tempfile.TemporaryDirectory(dir=beside.parent) as folder,
-            plain_raster(Path(folder, "positions.tif"), grid, np.uint8(NO_CLASS)) as copy,
-        ):
-            for tile in track(tiling, "Reading the map", len(tiling)):
-                copy.write(map_file.read(tile)[None], window=tile.ranges)
-            yield from shapes(band(copy, 1))
-    except GDAL_ERRORS:
-        raise unwritable(beside, "GDAL could not finish it") from None
-
-
-def _ring_areas(grid: Grid, corners: np.ndarray, ring_ends: np.ndarray) -> np.ndarray:
-    """Where pixels differ in area: each upright side adds or takes away all that lies to its left."""
-    cols, rows = corners.T.astype(np.intp)
-    order = np.argsort(rows, kind="stable")
-    sorted_rows, above, before = rows[order], np.zeros(grid.width + 1), np.zeros(len(corners))
-    for strip in Tiling(grid.shape, (max(TILE_PIXELS // grid.width, 1), grid.width)):
-        areas = np.broadcast_to(pixel_areas(grid, strip), strip.shape)  # type: ignore[arg-type]
-        table = above + np.pad(areas, ((0, 0), (1, 0))).cumsum(axis=1).cumsum(axis=0)
-        own = order[slice(*sorted_rows.searchsorted(strip.ranges[0], "right"))]
-        before[own], above = table[rows[own] - strip.row - 1, cols[own]], table[-1]
-    sides = np.append(np.diff(before) * (np.diff(cols) == 0), 0)
-    sides[ring_ends[1:] - 1] = 0
-    return np.abs(np.add.reduceat(sides, ring_ends[:-1]))
-
+from rsclass.maps.patches import Patches, StoredHoles, trace_patches
+from rsclass.maps.read import MapFile
 
 LAYER = "land_cover"
+MOST_POINTS = 2**16  # in the holes of a polygon that is held whole
 _LONGEST_EDGE = 64  # pixels; a longer straight edge would visibly miss its neighbours' in lon/lat
+_DECIMALS = 9  # of a degree, which is a tenth of a millimetre
+
+Place = Callable[[np.ndarray], np.ndarray]  # shapes from pixel coordinates to those of the file
 
 
 def write_layer(path: Path, map_file: MapFile) -> None:
     """Write a GeoPackage or shapefile in the map's CRS."""
-    patches, grid = trace_patches(map_file, path), map_file.grid
-    outlines, columns = transform_shapes(patches.outlines, grid.transform), _columns(patches, map_file)
+    grid, written = map_file.grid, 0
     description = f"Patches of land cover. area_ha is {MAPPED_AREA}."
     style = VectorStyle("code", map_file.legend, filled=True)
-    write_features(path, outlines, columns, grid.crs, "Polygon", LAYER, description, style)
+
+    def place(shapes: np.ndarray) -> np.ndarray:
+        return transform_shapes(shapes, grid.transform)
+
+    for patches in trace_patches(map_file, path, MOST_POINTS):
+        outlines, columns = place(patches.outlines), _columns(patches, map_file)
+        if len(outlines) or not written:
+            write_features(path, outlines, columns, grid.crs, "Polygon", LAYER, description, style, written)
+        written += len(outlines)
+        if patches.holes:
+            add_holes(path, LAYER, _placed(patches.holes, place))
 
 
 def write_geojson(path: Path, map_file: MapFile) -> None:
-    """Write GeoJSON in lon/lat, cut at 180 degrees, as RFC 7946 has it."""
+    """Write GeoJSON in lon/lat, cut at 180 degrees, as RFC 7946 has it. GDAL cannot add to such a file."""
     require_location(map_file)
     grid, lon_lat = map_file.grid, CRS.from_epsg(4326)
     west, _, east, _ = grid_bounds(grid, lon_lat)
@@ -121,10 +54,52 @@ def write_geojson(path: Path, map_file: MapFile) -> None:
     longest = (
         np.clip(min(grid.shape) / (east - west), 1, _LONGEST_EDGE) if east - west > 30 else _LONGEST_EDGE
     )
-    patches = trace_patches(map_file, path)
-    outlines = transform_shapes(shapely.segmentize(patches.outlines, longest), grid.transform)
-    outlines = project_vertices(outlines, grid.crs, lon_lat, 0)
-    write_features(path, outlines, _columns(patches, map_file), lon_lat, "Unknown")
+
+    def place(shapes: np.ndarray) -> np.ndarray:
+        shapes, long = shapes.copy(), shapely.length(shapes) > 2 * longest
+        shapes[long] = shapely.segmentize(shapes[long], longest)
+        shapes = project_vertices(transform_shapes(shapes, grid.transform), grid.crs, lon_lat, 0)
+        return shapely.transform(shapes, lambda xy: xy.round(_DECIMALS))
+
+    most_points = MOST_POINTS if -180 < west < east < 180 else np.inf  # only a whole polygon can be cut
+    with open(path, "w", encoding="utf-8") as file:
+        file.write('{"type":"FeatureCollection","features":[')
+        separator = "\n"
+        for patches in trace_patches(map_file, path, most_points):
+            if features := ",\n".join(_features(place(patches.outlines), _columns(patches, map_file))):
+                file.write(separator + (features.removesuffix("]}}") if patches.holes else features))
+                separator = ",\n"
+            if patches.holes:
+                for xy, sizes in _placed(patches.holes, place).turned(clockwise=True):
+                    rings = shapely.linestrings(xy, indices=np.repeat(np.arange(len(sizes)), sizes))
+                    file.write(
+                        "," + shapely.to_geojson(shapely.multilinestrings(rings)).partition("[")[2][:-2]
+                    )
+                file.write("]}}")
+        file.write("\n]}\n")
+
+
+def _features(shapes: np.ndarray, columns: dict[str, np.ndarray]) -> Iterator[str]:
+    geometries = np.where(
+        shapely.is_empty(shapes), "null", shapely.to_geojson(shapely.orient_polygons(shapes))
+    )
+    names = {name: json.dumps(name, ensure_ascii=False) for name in set(columns["class"])}
+    for code, name, area, geometry in zip(
+        *(each.tolist() for each in columns.values()), geometries, strict=True
+    ):
+        properties = f'{{"code":{code},"class":{names[name]},"area_ha":{area}}}'
+        yield f'{{"type":"Feature","properties":{properties},"geometry":{geometry}}}'
+
+
+def _placed(stored: StoredHoles, place: Place) -> Holes:
+    def parts() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for holes in stored:
+            lines = place(
+                shapely.from_ragged_array(shapely.GeometryType.LINESTRING, holes.xy, (holes.bounds,))
+            )
+            yield shapely.get_coordinates(lines), shapely.get_num_points(lines)
+
+    return Holes(stored.rings, stored.points, parts())
 
 
 def _columns(patches: Patches, map_file: MapFile) -> dict[str, np.ndarray]:

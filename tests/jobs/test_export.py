@@ -14,8 +14,8 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from rsclass.errors import InputError
+from rsclass.grid import outlines
 from rsclass.jobs.export import export
-from rsclass.maps import polygons as tracing
 from tests.builders import CRS, TRANSFORM, pixel_box
 from tests.map_builders import AWKWARD, blotches, grid_of, legend_of, write_map
 
@@ -53,7 +53,7 @@ def test_each_patch_is_one_valid_polygon(tmp_path, suffix, noise):
 
 
 def test_polygons_in_degrees_have_their_ground_area(tmp_path, monkeypatch):
-    monkeypatch.setattr(tracing, "TILE_PIXELS", 900)
+    monkeypatch.setattr(outlines, "STRIP_PIXELS", 900)
     grid = grid_of(INDEX.shape, Affine(0.01, 0, 10, 0, -0.01, 65), "EPSG:4326")
     frame = gpd.read_file(export(write_map(tmp_path / "m.tif", INDEX, LEGEND, grid), tmp_path / "p.geojson"))
     geod = pyproj.Geod(ellps="WGS84")
