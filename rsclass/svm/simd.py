@@ -213,3 +213,40 @@ def exp2_negative(typing: Any, power: Any) -> Any:
         return builder.bitcast(builder.sub(builder.bitcast(value, whole), exponent), real)
 
     return power(power), emit
+
+
+EIGHT = 8  # floats that ``transpose`` and ``copy_eight`` move at once
+
+
+@intrinsic
+def copy_eight(typing: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
+    """Copy eight items between flat positions of contiguous arrays of one type."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row = builder.load(vector_address(context, builder, signature, args, EIGHT), align=4)
+        place = vector_address(context, builder, types.void(target, at), args[2:], EIGHT)
+        builder.store(row, place, align=4)
+
+    return types.void(source, start, target, at), emit
+
+
+@intrinsic
+def transpose(typing: Any, source: Any, target: Any, row: Any, col: Any) -> Any:
+    """Put the 8 x 8 items from ``source[row, col]`` on, transposed, at ``target[col, row]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def places(kind: Any, array: Any, first: Any, across: Any) -> list[Any]:
+            width = builder.extract_value(context.make_array(kind)(context, builder, array).shape, 1)
+            flat = [builder.add(builder.mul(builder.add(first, first.type(i)), width), across) for i in each]
+            position = types.void(kind, types.intp)
+            return [vector_address(context, builder, position, (array, at), EIGHT) for at in flat]
+
+        each, order = range(EIGHT), ir.VectorType(ir.IntType(32), EIGHT)
+        rows = [builder.load(place, align=4) for place in places(source, args[0], args[2], args[3])]
+        for bit in 1, 2, 4:  # swap this bit of the row's number with that of the column's
+            picks = [order([(j & ~bit | i & bit) + EIGHT * bool(j & bit) for j in each]) for i in each]
+            rows = [builder.shuffle_vector(rows[i & ~bit], rows[i | bit], picks[i]) for i in each]
+        for values, place in zip(rows, places(target, args[1], args[3], args[2]), strict=True):
+            builder.store(values, place, align=4)
+
+    return types.void(source, target, types.intp, types.intp), emit

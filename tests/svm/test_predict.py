@@ -7,8 +7,10 @@ import pytest
 
 from rsclass.svm.blocks import Scaler
 from rsclass.svm.machine import Machine, NearestSeed, TreePlanes
-from rsclass.svm.predict import planning as compaction
+from rsclass.svm.predict import planning
 from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.predict.series import factors
+from rsclass.svm.predict.winners import split_by_class
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.training.learner import Method
 from rsclass.training.svm import SVMLearner
@@ -38,10 +40,20 @@ def clear_of_ties(machine, values):
     return clear
 
 
+def smallest_margins(machine, values, labels):
+    sides = (machine.pairs[:, 0] == labels[:, None]) * 1.0 - (machine.pairs[:, 1] == labels[:, None])
+    return np.where(sides != 0, sides * values, np.inf).min(axis=1)
+
+
 def with_cells(monkeypatch, machine, scaler, X, depth, degree):
-    monkeypatch.setattr(compaction, "may_save_time", lambda *_: True)
-    monkeypatch.setattr(compaction, "plan", lambda *_: np.resize([degree, max(degree - 1, 1)], 2**depth))
+    """Cells of two degrees, some of which lack some pairs; and the likely winners' stage after them."""
+    listed = np.random.default_rng(depth).random((2**depth, len(machine.pairs))) < 0.7
+    listed[::2] = listed[:, 0] = True
+    degrees = np.resize([degree, degree, max(degree - 1, 1)], 2**depth)
+    monkeypatch.setattr(planning, "may_save_time", lambda *_: True)
+    monkeypatch.setattr(planning, "plan", lambda *_: planning.Plan(degrees, listed))
     predictor = Predictor(machine, scaler)
+    predictor.cascade.winners = split_by_class(machine, predictor.cascade.single.vectors)
     predictor.compact(lambda: X, len(X), 1)
     assert predictor.cascade.cells is not None
     return predictor
@@ -74,8 +86,7 @@ def test_trained_models_give_the_float64_labels_and_margins_within_the_slack(C, 
     pixels = awkward_pixels(rng, machine)
     values = decision_values(machine, pixels)
     labels = voted(machine, values)
-    sides = (machine.pairs[:, 0] == labels[:, None]) * 1.0 - (machine.pairs[:, 1] == labels[:, None])
-    margins = np.where(sides != 0, sides * values, np.inf).min(axis=1)
+    margins = smallest_margins(machine, values, labels)
 
     prediction = with_cells(monkeypatch, machine, None, pixels[:2000], 6, 4).decide(pixels, slack=0.05)
     assert (prediction.labels == labels)[clear_of_ties(machine, values)].all()
@@ -97,18 +108,62 @@ def test_a_large_job_builds_cells_itself_and_they_settle_most_pixels():
     assert (predictor.decide(pixels).labels == found).mean() > 0.9
 
 
-def test_the_series_error_never_exceeds_its_bound(monkeypatch):
+@pytest.mark.parametrize("seed", range(12))
+def test_random_models_of_many_bands_and_classes_give_the_float64_labels_and_margins(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    bands, classes = int(rng.integers(8, 60)), int(rng.integers(2, 13))
+    machine = random_machine(
+        rng, bands, classes, 90, 10 ** rng.uniform(-2.5, 0) / bands, 10 ** rng.uniform(0, 4)
+    )
+    pixels = awkward_pixels(rng, machine).astype(np.float32, order="F" if seed % 2 else "C")
+    values = decision_values(machine, pixels)
+    labels, clear = voted(machine, values), clear_of_ties(machine, values)
+
+    for predictor in Predictor(machine), with_cells(monkeypatch, machine, None, pixels[:2000], 5, 2):
+        assert (predictor.decide(pixels).labels == labels)[clear].all()
+        prediction = predictor.decide(pixels, slack=0.05)
+        assert (prediction.labels == labels)[clear].all()
+        margins = smallest_margins(machine, values, labels)[clear]
+        np.testing.assert_allclose(prediction.margins[clear], margins, rtol=1e-7, atol=0.05)
+
+
+def test_many_classes_are_mostly_settled_by_the_likely_winner_however_the_pixels_are_cut():
+    rng = np.random.default_rng(5)
+    X, y = blobs(rng, 2400, 70, 12, spread=4)
+    machine = SVMLearner().fit(X, y, np.ones(len(y)), Method(10, 0.0005), SolverPool(1)).classifier
+    pixels = np.vstack([X, rng.normal(size=X.shape) + X])
+    predictor = Predictor(machine)
+    predictor.compact(lambda: pixels, 10**6, 2)
+    whole = predictor.decide(pixels, slack=0.05, threads=2)
+    assert (whole.labels == voted(machine, decision_values(machine, pixels))).all()
+    some = rng.permutation(len(pixels))[:777]
+    assert (predictor.decide(pixels[some], slack=0.05).margins == whole.margins[some]).all()
+
+    predictor.cascade.single.weights[:] = predictor.cascade.double.weights[:] = 0
+    predictor.cascade.cells.series[:] *= 1.1  # they only guess
+    assert (predictor.decide(pixels).labels == whole.labels).mean() > 0.95
+
+
+@pytest.mark.parametrize(("bands", "degree"), [(1, 5), (2, 2), (3, 4), (4, 3), (9, 1)])
+def test_the_series_error_never_exceeds_its_bound(bands, degree, monkeypatch):
     rng = np.random.default_rng(3)
-    machine, X = random_machine(rng, 2, 2, 60, 1.0, 5.0), rng.normal(size=(3000, 2))
-    cells = with_cells(monkeypatch, machine, None, X, 5, 2).cascade.cells
+    machine, X = random_machine(rng, bands, 2, 60, 1 / bands, 5.0), rng.normal(size=(3000, bands))
+    cells = with_cells(monkeypatch, machine, None, X, 5, degree).cascade.cells
     exact = decision_values(machine, X)[:, 0] - machine.intercepts[0]
-    for centre, series in zip(cells.centres[::2], cells.series[::2, 0, :, 0], strict=True):
-        d = cells.scaler.apply(X) - centre
-        t = (d**2).sum(axis=1)
-        monomials = np.array([d[:, 0] ** i * d[:, 1] ** j for i in range(3) for j in range(3 - i)])
-        tail = (1 - np.exp(-t) * sum(t**k / math.factorial(k) for k in range(3))).clip(0)
+    entries, runs = cells.terms.sizes[degree]
+    for cell in range(0, 32, 3):
+        d = cells.scaler.apply(X) - cells.centres[cell]
+        t, table = (d**2).sum(axis=1), [np.ones(len(X))]
+        for earlier, band in cells.terms.table[degree, 1:entries]:
+            table.append(table[earlier] * d[:, band])
+        monomials = np.array([table[a] * x for a, n in cells.terms.runs[degree, :runs] for x in table[:n]])
+        head = sum(t**k / math.factorial(k) for k in range(degree + 1))
+        np.testing.assert_allclose(factors(degree, bands) @ monomials**2, head)  # each term is there once
+        series = cells.series[cells.starts[cell] : cells.starts[cell + 1], 0]
         error = np.abs(np.exp(-t / 2) * (series @ monomials) - exact)
-        assert (error <= cells.norms[0] * np.sqrt(tail) + cells.floors[0]).all()
+        assert (
+            error <= cells.norms[cell, 0] * np.sqrt((1 - np.exp(-t) * head).clip(0)) + cells.floors[0]
+        ).all()
 
 
 def test_a_zero_favours_the_second_class_and_a_tied_vote_the_lowest():

@@ -4,54 +4,77 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsclass.base.jit import compiled
-from rsclass.svm.blocks import PixelArray, Scaler, fill_block
-from rsclass.svm.predict.series import TRIO, Terms, evaluate, tables_for
+from rsclass.base.jit import compiled, inlined
+from rsclass.svm.blocks import PixelArray, Scaler, empty_block, fill_block
+from rsclass.svm.predict.series import FOUR, Terms, evaluate, table_for
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers, vote
-from rsclass.svm.simd import aligned_empty, if_greater, lane_count, load, store
+from rsclass.svm.simd import (
+    EIGHT,
+    aligned_empty,
+    copy_eight,
+    filled,
+    if_greater,
+    lane_count,
+    load,
+    store,
+    transpose,
+)
 
 
 class Cells(NamedTuple):
     """A complete binary tree of cells, and each one's series, in float32 and scaled by ``scaler``.
 
-    Node n, from 1, sends a pixel to node 2n + 1 if its band ``splits[n]`` exceeds ``limits[n]``, else to 2n.
-    A cell's ``series`` is summed up to its entry in ``degrees``. A pair's error is at
-    most ``norms`` times the root of the Poisson tail, plus ``floors``.
+    Node n, from 1, sends a pixel to node 2n + 1 if it lies beyond ``limits[n]`` along ``axes[splits[n]]``,
+    and else to 2n. A cell has a series of its entry in ``degrees``, from its row in ``starts`` on, for the
+    first ``counts`` of its ``pairs``. The error of each is at most its entry in ``norms`` times the root of
+    the Poisson tail, plus the pair's entry in ``floors``.
     """
 
     scaler: Scaler
+    axes: np.ndarray
     splits: np.ndarray
     limits: np.ndarray
     centres: np.ndarray
     degrees: np.ndarray
     terms: Terms
+    pairs: np.ndarray
+    counts: np.ndarray
+    starts: np.ndarray
     series: np.ndarray
     norms: np.ndarray
     floors: np.ndarray
 
 
 class Queues(NamedTuple):
-    """For each cell a block of waiting pixels, their numbers and their count; and room to work."""
+    """For each cell its waiting pixels, their numbers and their count; and room to work.
 
-    blocks: np.ndarray
+    Pixels wait as ``rows``, padded to a multiple of eight bands, since in a block each band of a pixel would
+    lie on another cache line. The last of the ``rows`` are those of the pixels that arrive.
+    """
+
+    rows: np.ndarray
     pixels: np.ndarray
     counts: np.ndarray
-    arriving: np.ndarray
+    block: np.ndarray
+    keys: np.ndarray
     nodes: np.ndarray
-    tables: np.ndarray
+    table: np.ndarray
     totals: np.ndarray
 
     @classmethod
     def of(cls, cells: Cells) -> "Queues":
         (count, bands), lanes = cells.centres.shape, lane_count(np.float32)
-        blocks = aligned_empty((count + 1, bands, lanes), np.float32)
-        blocks.fill(0)
-        work = (
-            tables_for(cells.terms, np.float32),
-            aligned_empty((TRIO * cells.series.shape[1], lanes), np.float32),
+        width = -(-bands // EIGHT) * EIGHT
+        return cls(
+            aligned_empty((count + 1, lanes, width), np.float32),
+            np.empty((count, lanes), np.intp),
+            np.zeros(count, np.uint32),
+            empty_block(width, np.float32),
+            empty_block(len(cells.axes), np.float32),
+            np.empty(lanes, np.uint32),
+            table_for(cells.terms, np.float32),
+            aligned_empty((cells.counts.max() + FOUR, lanes), np.float32),
         )
-        waiting, counts = np.empty((count, lanes), np.intp), np.zeros(count, np.uint32)
-        return cls(blocks[:count], waiting, counts, blocks[count], np.empty(lanes, np.uint32), *work)
 
 
 @compiled
@@ -65,33 +88,68 @@ def settle_cells(
     queues: Queues,
 ) -> int:
     """As the functions in ``direct``. Each pixel joins its cell's queue, and a full queue is decided."""
-    count, bands, lanes = queues.blocks.shape
-    arriving, nodes, left = queues.arriving, queues.nodes, 0
-    for start in range(0, len(todo), lanes):
-        batch = todo[start : start + lanes]
-        fill_block(arriving, pixels, batch, cells.scaler)
-        nodes.fill(1)
-        while nodes[0] < count:  # a level at a time, so that the pixels' steps overlap
-            for i in range(len(batch)):
-                node = np.uint64(nodes[i])
-                nodes[i] = node + node + np.uint64(arriving[cells.splits[node], i] > cells.limits[node])
-        for i in range(len(batch)):
-            cell = np.uint64(nodes[i] - count)
-            lane = queues.counts[cell]
-            for band in range(bands):
-                queues.blocks[cell, band, lane] = arriving[band, i]
-            queues.pixels[cell, lane], queues.counts[cell] = batch[i], lane + 1
-            if lane + 1 == lanes:
-                left = _decide_queue(
-                    cells, np.int64(cell), queues, pair_table, buffers, prediction, todo, left
-                )
-    for last in range(count):
-        if queues.counts[last]:
-            left = _decide_queue(cells, last, queues, pair_table, buffers, prediction, todo, left)
+    left = at = 0
+    while at < len(todo) + len(queues.counts):
+        cell, at = _next_queue(pixels, todo, at, cells, queues)
+        if queues.counts[cell]:
+            left = _decide_queue(cells, cell, queues, pair_table, buffers, prediction, todo, left)
     return left
 
 
-@compiled
+@inlined
+def _next_queue(
+    pixels: PixelArray, todo: np.ndarray, at: int, cells: Cells, queues: Queues
+) -> tuple[int, int]:
+    """Queue the pixels from ``at`` on until a queue is full. Gives its cell, and where to go on.
+
+    Past the last pixel, it gives each cell in turn.
+    """
+    (count, bands), (_, lanes, width) = cells.centres.shape, queues.rows.shape
+    rows, block = queues.rows, queues.block[:bands]
+    while at < len(todo):
+        start = at - at % lanes
+        batch = todo[start : start + lanes]
+        if at == start:
+            fill_block(block, pixels, batch, cells.scaler)
+            _find_nodes(cells, block, queues.keys, queues.nodes)
+            _transpose_all(queues.block, rows[count])
+        for i in range(at - start, len(batch)):
+            cell = np.uint64(queues.nodes[np.uint64(i)] - count)
+            lane = queues.counts[cell]
+            place = (np.int64(cell) * lanes + lane) * width
+            for band in range(0, width, EIGHT):
+                copy_eight(rows, (count * lanes + i) * width + band, rows, place + band)
+            queues.pixels[cell, lane], queues.counts[cell] = batch[np.uint64(i)], lane + 1
+            if lane + 1 == lanes:
+                return np.int64(cell), start + i + 1
+        at = start + len(batch)
+    return at - len(todo), at + 1
+
+
+@inlined
+def _find_nodes(cells: Cells, block: np.ndarray, keys: np.ndarray, nodes: np.ndarray) -> None:
+    lanes = len(nodes)
+    for axis in range(len(keys)):
+        key = filled(block, 0)
+        for band in range(len(block)):
+            key += load(block, band * lanes) * cells.axes[axis, band]
+        store(keys, axis * lanes, key)
+    for i in range(lanes):
+        nodes[i] = 1
+    while nodes[0] < len(cells.centres):  # a level at a time, so that the pixels' steps overlap
+        for i in range(lanes):
+            node = np.uint64(nodes[i])
+            nodes[i] = node + node + np.uint64(keys[cells.splits[node], i] > cells.limits[node])
+
+
+@inlined
+def _transpose_all(source: np.ndarray, target: np.ndarray) -> None:
+    for row in range(0, len(source), EIGHT):
+        for col in range(0, len(target), EIGHT):
+            transpose(source, target, row, col)
+
+
+@inlined
 def _decide_queue(
     cells: Cells,
     cell: int,
@@ -102,15 +160,17 @@ def _decide_queue(
     todo: np.ndarray,
     left: int,
 ) -> int:
-    block, lanes = queues.blocks[cell], queues.blocks.shape[2]
+    block, lanes = queues.block[: cells.centres.shape[1]], queues.block.shape[1]
+    _transpose_all(queues.rows[cell], queues.block)
     for band in range(len(block)):
         store(block, band * lanes, load(block, band * lanes) - cells.centres[cell, band])
-    spread = evaluate(
-        cells.series[cell], cells.terms, cells.degrees[cell], block, queues.tables, queues.totals
-    )
-    for p in range(len(cells.norms)):
-        store(buffers.sums, p * lanes, if_greater(np.inf, spread, load(queues.totals, p * lanes), 0))
-        store(buffers.errors, p * lanes, spread * cells.norms[p] + cells.floors[p])
-    left = vote(pair_table, buffers, queues.pixels[cell][: queues.counts[cell]], prediction, todo, left)
+    listed, totals = cells.pairs[cell][: cells.counts[cell]], queues.totals[: cells.counts[cell]]
+    series = cells.series[cells.starts[cell] :]
+    envelope, spread = evaluate(series, cells.terms, cells.degrees[cell], block, queues.table, totals)
+    for i in range(len(listed)):
+        at = listed[i] * lanes
+        store(buffers.sums, at, if_greater(np.inf, spread, envelope * load(totals, i * lanes), 0))
+        store(buffers.errors, at, spread * cells.norms[cell, i] + cells.floors[listed[i]])
+    waiting = queues.pixels[cell][: queues.counts[cell]]
     queues.counts[cell] = 0
-    return left
+    return vote(pair_table, listed, buffers, waiting, prediction, todo, left)

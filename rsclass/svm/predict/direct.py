@@ -6,7 +6,7 @@ list, and returns their number.
 
 import numpy as np
 
-from rsclass.base.jit import compiled
+from rsclass.base.jit import BYTES, compiled
 from rsclass.svm.blocks import PixelArray, Scaler, fill_block
 from rsclass.svm.kernel import GROUP, Expansion, add_expansion, group_of, squared_distances
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers, vote
@@ -28,9 +28,11 @@ def settle_rbf(
     for start in range(0, len(todo), lanes):
         chosen = todo[start : start + lanes]
         fill_block(block, pixels, chosen, scaler)
-        buffers.sums.fill(0)
+        for p in pair_table.listed:
+            for at in range(p * lanes, (p + 1) * lanes, BYTES // 8):
+                store(buffers.sums, at, filled(buffers.sums, 0))
         add_expansion(block, expansion, buffers.sums)
-        left = vote(pair_table, buffers, chosen, prediction, todo, left)
+        left = vote(pair_table, pair_table.listed, buffers, chosen, prediction, todo, left)
     return left
 
 
@@ -54,7 +56,7 @@ def settle_linear(
             for band in range(len(block)):
                 total += load(block, band * lanes) * normals[p, band]
             store(buffers.sums, p * lanes, total)
-        left = vote(pair_table, buffers, chosen, prediction, todo, left)
+        left = vote(pair_table, pair_table.listed, buffers, chosen, prediction, todo, left)
     return left
 
 

@@ -2,10 +2,12 @@
 
 With d the offset from the centre, in units of 1/sqrt(2 gamma), the functions exp(-|d|²/2) d^m / sqrt(m!) are
 an orthonormal basis of the kernel's space. A pair's function f, cut off after degree p, is therefore wrong by
-at most ||f|| sqrt(P[N > p]), where N is Poisson with mean |d|². docs/exactness.md derives this.
+at most the norm of the rest times sqrt(P[N > p]), where N is Poisson with mean |d|². docs/exactness.md
+derives this.
 """
 
 import math
+from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -24,136 +26,140 @@ from rsclass.svm.simd import (
     store,
 )
 
-TRIO = 3
+FOUR = 4  # pairs whose series are summed together, so that each load serves four sums
 LOG2_E = 1 / math.log(2)
 FAR = 1000  # past this |d|², the envelope is taken as 0, so that no power of d can outgrow it
 
 
-class Monomials(NamedTuple):
-    """Those of some bands, lowest first: each but the constant is ``parents[m]`` times ``bands[m]``.
+@lru_cache(16)
+def _layout(degree: int, bands: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table and the runs of ``Terms`` for one degree, and 1/m! for each term.
 
-    The first ``ends[p]`` are those up to degree p. ``factors`` is 1/m!.
+    A monomial is its bands in rising order, after a -1 for each degree that it lacks. Its upper half is the
+    factor of a run. Its lower half is then any entry of the table that has no higher band.
     """
+    upper, lower = degree // 2, degree - degree // 2
+    entries = sorted(combinations_with_replacement(range(-1, bands), lower), key=lambda m: m[::-1])
+    number = {monomial: i for i, monomial in enumerate(entries)}
+    table = [(number[(-1, *m[:-1])], m[-1]) for m in entries]
+    runs, factors = [], []
+    for top in combinations_with_replacement(range(-1, bands), upper):
+        length = math.comb(min(top, default=bands - 1) + 1 + lower, lower)
+        runs.append((number[(-1,) * (lower - upper) + top], length))
+        for term in (entry + top for entry in entries[:length]):
+            factors.append(1 / math.prod(math.factorial(term.count(band)) for band in set(term) - {-1}))
+    return np.array(table), np.array(runs), np.array(factors)
 
-    parents: np.ndarray
-    bands: np.ndarray
-    degrees: np.ndarray
-    ends: np.ndarray
-    factors: np.ndarray
 
-    @classmethod
-    def of(cls, bands: range, degree: int) -> "Monomials":
-        listed = [m for k in range(degree + 1) for m in combinations_with_replacement(bands, k)]
-        number = {monomial: i for i, monomial in enumerate(listed)}
-        parents, last, degrees = np.array(
-            [(number[m[:-1]], m[-1] if m else 0, len(m)) for m in listed]
-        ).T.copy()
-        factors = [1 / math.prod(math.factorial(m.count(band)) for band in set(m)) for m in listed]
-        return cls(
-            parents, last, degrees, degrees.searchsorted(range(degree + 1), "right"), np.array(factors)
-        )
+def factors(degree: int, bands: int) -> np.ndarray:
+    """1/m! for each term."""
+    return _layout(degree, bands)[2]
 
 
 class Terms(NamedTuple):
-    """Every monomial up to a degree, as one of the ``outer`` half of the bands times one of the ``inner``.
+    """Every monomial up to a degree, as a product of two from a table that stays in the nearest cache.
 
-    The two tables stay in the nearest cache. The terms of outer monomial a begin at ``starts[a]``.
+    The arrays are indexed by that degree. Each entry of ``table`` but the constant is an earlier entry times
+    a band. Each of the ``runs`` is an entry, and a length: its terms are that entry times each of so many
+    first ones. ``sizes`` counts the entries and the runs.
     """
 
-    outer: Monomials
-    inner: Monomials
-    starts: np.ndarray
+    table: np.ndarray
+    runs: np.ndarray
+    sizes: np.ndarray
 
     @classmethod
-    def up_to(cls, degree: int, bands: int) -> "Terms":
-        outer, inner = Monomials.of(range(bands // 2), degree), Monomials.of(range(bands // 2, bands), degree)
-        return cls(outer, inner, np.append(0, inner.ends[degree - outer.degrees].cumsum()))
+    def up_to(cls, highest: int, bands: int) -> "Terms":
+        table, runs = np.zeros((2, highest + 1, len(_layout(highest, bands)[0]), 2), np.intp)
+        sizes = np.zeros((highest + 1, 2), np.intp)
+        for degree in range(1, highest + 1):
+            entries, its_runs, _ = _layout(degree, bands)
+            table[degree, : len(entries)], runs[degree, : len(its_runs)] = entries, its_runs
+            sizes[degree] = len(entries), len(its_runs)
+        return cls(table, runs, sizes)
 
 
-def factors(terms: Terms) -> np.ndarray:
-    """1/m! for each term."""
-    lengths = np.diff(terms.starts)
-    within = np.arange(terms.starts[-1]) - terms.starts[:-1].repeat(lengths)
-    return terms.outer.factors.repeat(lengths) * terms.inner.factors[within]
-
-
-def tables_for(terms: Terms, dtype: Any) -> np.ndarray:
-    """Room for the outer and the inner monomials of a block."""
-    return aligned_empty((2, len(terms.inner.parents), lane_count(dtype)), dtype)
+def table_for(terms: Terms, dtype: Any) -> np.ndarray:
+    """Room for the table of a block."""
+    return aligned_empty((terms.table.shape[1], lane_count(dtype)), dtype)
 
 
 @inlined
-def _fill_tables(terms: Terms, degree: int, offsets: np.ndarray, tables: np.ndarray) -> Any:
-    """The monomials of a block of offsets, the outer ones times exp(-|d|²/2). Returns that, and |d|²."""
+def _fill_table(terms: Terms, degree: int, offsets: np.ndarray, table: np.ndarray) -> Any:
+    """The table of a block of offsets. Returns exp(-|d|²/2) and |d|²."""
     squared, lanes = filled(offsets, 0), offsets.shape[1]
     for band in range(len(offsets)):
         offset = load(offsets, band * lanes)
         squared += offset * offset
-    envelope = if_greater(squared, FAR, 0, exp2_negative(squared * (LOG2_E / 2)))
-    for half in range(2):
-        monomials, table = terms.inner if half else terms.outer, tables[half]
-        store(table, 0, filled(offsets, 1) if half else envelope)
-        for m in range(1, monomials.ends[degree]):
-            store(
-                table,
-                m * lanes,
-                load(table, monomials.parents[m] * lanes) * load(offsets, monomials.bands[m] * lanes),
-            )
-    return envelope, squared
+    store(table, 0, filled(offsets, 1))
+    for m in range(1, terms.sizes[degree, 0]):
+        earlier, band = terms.table[degree, m, 0], terms.table[degree, m, 1]
+        store(table, m * lanes, load(table, earlier * lanes) * load(offsets, band * lanes))
+    return if_greater(squared, FAR, 0, exp2_negative(squared * (LOG2_E / 2))), squared
 
 
 @compiled
 def project(
     centres: np.ndarray,
     vectors: np.ndarray,
-    columns: np.ndarray,
     weights: np.ndarray,
     terms: Terms,
     degree: int,
     offsets: np.ndarray,
-    tables: np.ndarray,
-    series: np.ndarray,
+    table: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Add each weighted vector's monomials about a block of ``centres`` to ``series``: (pair, term, lane)."""
-    _, count, lanes = series.shape
+    """Add each weighted vector's terms about a block of ``centres`` to ``sums``, which is (term, lane)."""
+    lanes = sums.shape[1]
     for i in range(len(vectors)):
         for band in range(len(offsets)):
             store(offsets, band * lanes, vectors[i, band] - load(centres, band * lanes))
-        _fill_tables(terms, degree, offsets, tables)
-        for a in range(terms.outer.ends[degree]):
-            outer, at = load(tables[0], a * lanes) * weights[i], columns[i] * count + terms.starts[a]
-            for b in range(terms.inner.ends[degree - terms.outer.degrees[a]]):
-                place = (at + b) * lanes
-                store(series, place, load(series, place) + outer * load(tables[1], b * lanes))
+        weight, at = _fill_table(terms, degree, offsets, table)[0] * weights[i], 0
+        for run in range(terms.sizes[degree, 1]):
+            factor = weight * load(table, terms.runs[degree, run, 0] * lanes)
+            for m in range(terms.runs[degree, run, 1]):
+                store(sums, at, load(sums, at) + factor * load(table, m * lanes))
+                at += lanes
 
 
 @inlined
 def evaluate(
-    series: np.ndarray, terms: Terms, degree: int, offsets: np.ndarray, tables: np.ndarray, totals: np.ndarray
+    series: np.ndarray, terms: Terms, degree: int, offsets: np.ndarray, table: np.ndarray, totals: np.ndarray
 ) -> Any:
-    """Sum a cell's series up to ``degree`` at a block of offsets, into ``totals``.
+    """Sum a cell's series at a block of offsets, for as many pairs as ``totals`` has rows.
 
-    ``series`` is (trio of pairs, term, pair), so that each load serves three sums. Returns a bound on the
-    root of the Poisson tail. Where that is infinite, the totals may be anything.
+    ``totals`` has room for three rows more. ``series`` has a row for each term of the first four pairs, then
+    of the next four, and so on. Returns the envelope that the totals still lack, and a bound on the root of
+    the Poisson tail. Where that is infinite, the totals may be anything.
     """
-    lanes = offsets.shape[1]
-    envelope, squared = _fill_tables(terms, degree, offsets, tables)
-    totals.fill(0)
-    for trio in range(len(series)):
-        at = TRIO * trio * lanes
-        for a in range(terms.outer.ends[degree]):
-            s0 = s1 = s2 = filled(offsets, 0)
-            for b in range(terms.inner.ends[degree - terms.outer.degrees[a]]):
-                inner, c = load(tables[1], b * lanes), series[trio, np.uint64(terms.starts[a] + b)]
-                s0, s1, s2 = s0 + inner * c[0], s1 + inner * c[1], s2 + inner * c[2]
-            outer = load(tables[0], a * lanes)
-            store(totals, at, load(totals, at) + outer * s0)
-            store(totals, at + lanes, load(totals, at + lanes) + outer * s1)
-            store(totals, at + 2 * lanes, load(totals, at + 2 * lanes) + outer * s2)
+    lanes, term = offsets.shape[1], 0
+    envelope, squared = _fill_table(terms, degree, offsets, table)
+    for first in range(0, len(totals), FOUR):
+        at, fourth = first * lanes, first + 3 < len(totals)  # three classes need no fourth sum
+        for pair in range(FOUR):
+            store(totals, at + pair * lanes, filled(offsets, 0))
+        for run in range(terms.sizes[degree, 1]):
+            s0 = s1 = s2 = s3 = filled(offsets, 0)
+            length = terms.runs[degree, run, 1]
+            if fourth:
+                for m in range(length):
+                    x, c = load(table, m * lanes), series[np.uint64(term + m)]
+                    s0, s1, s2, s3 = s0 + x * c[0], s1 + x * c[1], s2 + x * c[2], s3 + x * c[3]
+            else:
+                for m in range(length):
+                    x, c = load(table, m * lanes), series[np.uint64(term + m)]
+                    s0, s1, s2 = s0 + x * c[0], s1 + x * c[1], s2 + x * c[2]
+            term += length
+            factor = load(table, terms.runs[degree, run, 0] * lanes)
+            store(totals, at, load(totals, at) + factor * s0)
+            store(totals, at + lanes, load(totals, at + lanes) + factor * s1)
+            store(totals, at + 2 * lanes, load(totals, at + 2 * lanes) + factor * s2)
+            if fourth:
+                store(totals, at + 3 * lanes, load(totals, at + 3 * lanes) + factor * s3)
 
     # The tail is at most its first term times a geometric series, where that converges.
     tail = envelope * envelope
     for k in range(1, degree + 2):
         tail *= squared * (1 / k)
     room = 1 - squared * (1 / (degree + 2))
-    return if_greater(room, 0.01, square_root(tail / greater_of(room, 0.01)), np.inf)
+    return envelope, if_greater(room, 0.01, square_root(tail / greater_of(room, 0.01)), np.inf)
