@@ -33,7 +33,7 @@ from rsclass.maps.read import NO_CLASS, look_up
 
 # A copy reads each block once, and a full cache would come on top of the tiles' memory.
 _small_cache = ProcessWide(lambda: cache_limit(2**23))
-_COG = {"driver": "COG", "compress": "deflate", "level": 1, "bigtiff": "if_safer"}
+_COG = {"driver": "COG", "level": 1, "bigtiff": "if_safer", "resampling": "nearest"}
 
 
 class CogWriter:
@@ -66,13 +66,13 @@ def cog_writer(
     grid: Grid,
     nodata: np.generic,
     stored: Callable[[np.ndarray], np.ndarray],
-    overviews: str,
+    compress: str,
     threads: int | None,
     described: Element | None = None,
 ) -> Iterator[CogWriter]:
     """A writer whose tiles become the file ``path`` when the block ends. The caller stages it.
 
-    ``stored`` turns a tile into pixels of the type of ``nodata``. ``overviews`` names GDAL's resampling, and
+    ``stored`` turns a tile into pixels of the type of ``nodata``. ``compress`` names GDAL's method, and
     ``described`` goes into the sidecar.
     """
     with gdal_settings(), tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -84,7 +84,7 @@ def cog_writer(
                 raise ValueError("Every pixel of a raster must be written exactly once")
             with _small_cache:
                 rasterio.shutil.copy(
-                    plain, finished, resampling=overviews, num_threads=thread_count(threads), **_COG
+                    plain, finished, compress=compress, num_threads=thread_count(threads), **_COG
                 )
                 whole = _holds(finished, grid, writer.checksum, threads)
         except GDAL_ERRORS:
@@ -144,7 +144,7 @@ def map_writer(
     stored, described = partial(look_up, table), band_element(legend)
     with (
         staged(path, overwrite, inputs) as temporary,
-        cog_writer(temporary, grid, table[NO_CLASS], stored, "nearest", threads, described) as writer,
+        cog_writer(temporary, grid, table[NO_CLASS], stored, "deflate", threads, described) as writer,
     ):
         _write_style(temporary, map_style(legend))
         _describe(writer, "land cover", {**(tags or {}), LEGEND_TAG: legend_tag(legend)})
@@ -166,7 +166,7 @@ def layer_writer(
     """``map_writer`` for the float32 layer ``name``, confidence or novelty, in which NaN is nodata."""
     with (
         staged(path, overwrite, inputs) as temporary,
-        cog_writer(temporary, grid, np.float32("nan"), np.asarray, "average", threads) as writer,
+        cog_writer(temporary, grid, np.float32("nan"), np.asarray, "zstd", threads) as writer,
     ):
         _write_style(temporary, layer_style(name))
         _describe(writer, name, tags or {})

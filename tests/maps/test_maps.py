@@ -157,7 +157,7 @@ def test_a_map_with_a_tile_missing_is_not_published(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_layer_keeps_its_values_and_averages_them_without_nodata(tmp_path):
+def test_a_layer_keeps_its_values_and_its_overviews_take_the_nearest(tmp_path):
     values = np.random.default_rng(0).random((40, 600), np.float32)
     values[0, 0] = values[2:4, 2:4] = np.nan
     with layer_writer(tmp_path / "c.tif", grid_of(values.shape), "confidence") as out:
@@ -167,8 +167,7 @@ def test_a_layer_keeps_its_values_and_averages_them_without_nodata(tmp_path):
         np.testing.assert_array_equal(dataset.read(1), values)
         assert dataset.descriptions == ("confidence",)
         small = dataset.read(1, out_shape=(20, 300))
-    assert small[0, 0] == pytest.approx(np.nanmean(values[:2, :2]))
-    assert np.isnan(small[1, 1])
+    np.testing.assert_array_equal(small, values[::2, ::2])
 
 
 @pytest.mark.parametrize(
