@@ -23,6 +23,8 @@ httpsfeedqgisorg\disabled=true
 
 [app]
 plugin_installer\checkOnStart=false
+plugin_repositories\official\url=https://plugins.qgis.org/plugins/plugins.xml
+plugin_repositories\official\enabled=false
 
 [plugin-manager]
 automatically-check-for-updates=false
@@ -70,6 +72,22 @@ class Qgis:
         done = self.run("python3", script, result, json.dumps(arguments, default=os.fspath))
         assert done.returncode == 0, done.stderr
         return json.loads(result.read_text())
+
+    def install(self, plugin):
+        """Unpack a plugin's zip file into the profile, and switch it on."""
+        shutil.unpack_archive(plugin, self.profile / "python" / "plugins")
+        (folder,) = (self.profile / "python" / "plugins").iterdir()
+        with open(self.profile / "QGIS" / "QGIS3.ini", "a") as settings:
+            settings.write(f"\n[PythonPlugins]\n{folder.name}=true\n")
+
+    def desktop(self, script, **values):
+        """Run a script in the QGIS application, with ``values`` as JSON in the variable SCRIPT_VALUES.
+
+        It gets a virtual screen, since QGIS 3.22 crashes without a clipboard.
+        """
+        words = ["--profiles-path", self.folder, "--nologo", "--noversioncheck", "--code", script]
+        variables = {"QT_QPA_PLATFORM": "xcb", "SCRIPT_VALUES": json.dumps(values, default=os.fspath)}
+        return self.run("xvfb-run", "-a", "-s", "-screen 0 1920x1080x24", "qgis", *words, **variables)
 
     def run(self, *words, **environment):
         """Run one of QGIS's programs to its end: python3, qgis or qgis_process."""
