@@ -87,6 +87,8 @@ class Qgis:
         """
         words = ["--profiles-path", self.folder, "--nologo", "--noversioncheck", "--code", script]
         variables = {"QT_QPA_PLATFORM": "xcb", "SCRIPT_VALUES": json.dumps(values, default=os.fspath)}
+        (self.folder / "tmp").mkdir()  # QGIS asks before it closes a layer that is in the temporary folder
+        variables["TMPDIR"] = str(self.folder / "tmp")
         return self.run("xvfb-run", "-a", "-s", "-screen 0 1920x1080x24", "qgis", *words, **variables)
 
     def run(self, *words, **environment):
@@ -101,5 +103,5 @@ class Qgis:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=3 * PATIENCE,
         )

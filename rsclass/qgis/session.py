@@ -16,6 +16,10 @@ from rsclass.labels.sites import CLASS, REASON
 RETUNE = 1.25  # the parameters are chosen again when the polygons have grown or shrunk by this factor
 
 
+class layer(gpd.GeoDataFrame):
+    """Messages call labels that have no file by their type: "the layer"."""
+
+
 class Session:
     """One open scene. `train` comes before the other requests, and never beside another `train`."""
 
@@ -31,8 +35,8 @@ class Session:
             self._open(options)
         ids, shapes, classes, reasons = np.array(polygons, object).reshape(-1, 4).T
         shapes = shapely.from_wkb(shapes, on_invalid="ignore")
-        labels = gpd.GeoDataFrame({CLASS: classes, REASON: reasons}, ids.astype(int), geometry=shapes)
-        status, grid = self._bench.train(labels.set_crs(crs) if crs else labels), self._bench.grid
+        labels = layer({CLASS: classes, REASON: reasons}, ids.astype(int), geometry=shapes, crs=crs or None)
+        status, grid = self._bench.train(labels), self._bench.grid
         return {
             "message": status.message,
             "notes": status.notes,

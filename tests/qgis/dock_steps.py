@@ -14,6 +14,7 @@ from pathlib import Path
 
 import qgis.utils
 from qgis.core import (
+    QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsGeometry,
@@ -61,7 +62,7 @@ def problem():
 
 
 def until(condition):
-    deadline = time.monotonic() + 45
+    deadline = time.monotonic() + 40
     while not condition():
         assert not faults
         assert time.monotonic() < deadline, f"it never happened; the dock says {problem()!r}"
@@ -123,9 +124,7 @@ def listed():
 
 def true_key():
     """The key of the class at the middle of the view."""
-    middle = to_screen().transform(
-        canvas.center(), QgsCoordinateTransform.TransformDirection.ReverseTransform
-    )
+    middle = QgsCoordinateTransform(project.crs(), UTM, project).transform(canvas.center())
     return str(int((middle.x() - 500_000) // 300) + 1)
 
 
@@ -231,8 +230,14 @@ def a_child_that_dies_is_started_again():
 
 
 @step
-def unsaved_polygons_outlive_their_layer():
-    project.removeMapLayer(layer())  # unasked, as in a crash
+def unsaved_polygons_outlive_a_crash():
+    (copy,) = Path(QgsApplication.qgisSettingsDirPath()).glob("rsclass/unsaved*")
+    left_by_a_crash = copy.read_bytes()
+    layer().rollBack()
+    assert not copy.exists()
+    project.removeMapLayer(layer())
+    copy.write_bytes(left_by_a_crash)
+    assert dock().class_list.topLevelItemCount() == 0
     until(lambda: dock().maps.live is None)
     again = project.addMapLayer(QgsVectorLayer(f"{FOLDER}/training.gpkg|layername=training", "again"))
     assert again.featureCount() == 0
@@ -273,9 +278,10 @@ def suggested_sites_are_labelled_or_skipped():
 @step
 def a_saved_project_has_no_live_map():
     assert project.write(str(FOLDER / "project.qgs"))
-    assert "view-" not in "".join(
-        line for line in (FOLDER / "project.qgs").read_text().splitlines() if "source" in line
-    )
+    saved = QgsProject()
+    assert saved.read(str(FOLDER / "project.qgs"))
+    assert [each.name() for each in saved.layerTreeRoot().children()] == ["again", "scene"]
+    assert saved.count() == 2
 
 
 @step
@@ -338,6 +344,7 @@ def main():
     try:
         iface.mainWindow().resize(1200, 900)
         for each in STEPS:
+            faulthandler.dump_traceback_later(50, exit=True, file=2)  # a dialog would wait for ever
             each()
             passed.append(each.__name__)
     except Exception:
@@ -350,7 +357,6 @@ def main():
     iface.actionExit().trigger()
 
 
-faulthandler.dump_traceback_later(115, exit=True)  # a dialog that nobody expected would wait for ever
 browser = Browser()
 QDesktopServices.setUrlHandler("file", browser, "show")
 QTimer.singleShot(0, main)

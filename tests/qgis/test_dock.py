@@ -24,7 +24,8 @@ def test_from_a_scene_without_labels_to_an_assessed_map(with_plugin, tmp_path, m
     monkeypatch.setenv("GDAL_FROM_QGIS", "1")
     monkeypatch.setenv("PROJ_FROM_QGIS", "1")
     monkeypatch.setenv("PYTHON_FROM_QGIS", "1")
-    noisy = f'env > {shlex.quote(str(tmp_path))}/env; printf Welcome; exec {shlex.quote(sys.executable)} -m rsclass "$@"'
+    variables, python = shlex.quote(str(tmp_path / "env")), shlex.quote(sys.executable)
+    noisy = f'env > {variables}; printf Welcome; exec {python} -m rsclass "$@"'
     done = with_plugin.desktop(
         Path(__file__).with_name("dock_steps.py"),
         folder=tmp_path,

@@ -27,7 +27,7 @@ Answer = dict[str, Any]
 class Child:
     """It starts at the first request, and again at the first after it has ended."""
 
-    def __init__(self, on_end: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_end: Callable[[Answer], None] = lambda answer: None) -> None:
         self.process: QProcess | None = None
         self._on_end = on_end
         self._listeners: dict[int, Callable[[Answer], None]] = {}
@@ -114,6 +114,6 @@ class Child:
                 process.kill()
                 process.waitForFinished()
         self._ended = process  # Qt may still be inside one of its signals
-        self._on_end()
+        self._on_end(answer)
         for listener in listeners.values():
             listener(answer)

@@ -6,7 +6,7 @@ from typing import Any
 
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QContextMenuEvent, QIcon, QPixmap
-from qgis.PyQt.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
+from qgis.PyQt.QtWidgets import QHeaderView, QMenu, QSizePolicy, QTreeWidget, QTreeWidgetItem
 
 from .keys import CLASS_KEYS
 
@@ -22,6 +22,8 @@ class ClassList(QTreeWidget):
         self.classes: list[dict[str, Any]] = []
         self._picked: str | None = None
         self._agreement: dict[str, float | None] = {}
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(7 * self.fontMetrics().height())
         self.setHeaderLabels(["Key", "Class", "Polygons", "Held out"])
         self.headerItem().setToolTip(AGREEMENT, "Agreement on polygons that the model was not trained on")
         self.header().setStretchLastSection(False)

@@ -73,13 +73,21 @@ class Dock(QgsDockWidget):
             self._canvas.setFocus()
 
     def add_class(self, name: str) -> None:
-        polygons = self._polygons()
-        polygons.attribute(name)
-        polygons.known += [{"value": name}]
-        self.live.train()
-        if self.stepper.tour is None:
-            self.drawing.start(polygons, name)
         self._canvas.setFocus()
+        classes, name = self.class_list.classes, " ".join(name.split())
+        names = [each["name"].casefold() for each in classes]
+        if name.casefold() in names:
+            if self.stepper.tour is None:
+                self.pick(names.index(name.casefold()))
+        elif self.stepper.blind:  # a true class that the map lacks
+            self.class_list.show_classes([*classes, {"value": name, "name": name, "color": "gray"}])
+        else:
+            polygons = self._polygons()
+            polygons.attribute(name)
+            polygons.known += [{"value": name}]
+            self.live.train()
+            if self.stepper.tour is None:
+                self.drawing.start(polygons, name)
 
     def step_sites(self) -> None:
         def start(found: dict[str, Any]) -> None:
@@ -111,6 +119,7 @@ class Dock(QgsDockWidget):
 
     def make_map(self) -> None:
         def load() -> None:
+            self.stepper.stop()
             below = self.inputs.layer.currentLayer()
             self.accuracy.map.setLayer(self.maps.add_made(folder / "map.tif", options, below))
             self.hide_box.setChecked(False)
@@ -118,6 +127,7 @@ class Dock(QgsDockWidget):
 
         polygons = self._polygons()
         self.stepper.stop()
+        self.drawing.stop()
         save_edits(polygons.layer)
         (labels, name), folder = vector_file(polygons.layer), free_path(folder_of(polygons.layer), "result")
         options = (self._options() or {}) | {"labels": labels, "layer": name, "field": polygons.field}
@@ -149,13 +159,13 @@ class Dock(QgsDockWidget):
             "Settings": self.settings,
         }.items():
             self.tabs.addTab(panel, title)
-        page = _column(
-            self.tabs, self.job, self.stepper, editing, self.class_list, self.agreement, self.messages
-        )
+        page = _column(self.tabs, self.stepper, editing, self.class_list, self.agreement)
         page.layout().setStretchFactor(self.class_list, 1)
+        page.layout().setContentsMargins(0, 0, 0, 0)
         scrolling = QScrollArea(widgetResizable=True, minimumWidth=page.minimumSizeHint().width() + 20)
+        scrolling.setFrameShape(QScrollArea.Shape.NoFrame)
         scrolling.setWidget(page)
-        self.setWidget(scrolling)
+        self.setWidget(_column(scrolling, self.job, self.messages))
 
     def _connect(self) -> None:
         keys, classes = Keys(self.press, self), self.class_list
@@ -217,7 +227,6 @@ class Dock(QgsDockWidget):
                 box.setLayer(None)
 
     def _ask_class(self) -> None:
-        self._polygons()
         if name := QInputDialog.getText(self, "Add class", "Its name, such as water:")[0].strip():
             self.add_class(name)
 
@@ -234,12 +243,12 @@ class Dock(QgsDockWidget):
         self.live.train()
 
     def _show_classes(self, classes: list[dict[str, Any]]) -> None:
-        if self.stepper.tour is None or not self.stepper.tour.blind:
+        if not self.stepper.blind:
             self.class_list.show_classes(classes)
 
     def _show_training(self, status: dict[str, Any]) -> None:
         first_step = "Add a class and draw it: click at each corner, and right-click to finish."
-        drawn = any(each["polygons"] for each in self.live.classes)
+        drawn = self._polygons().layer.featureCount()
         self.messages.say(status["message"] if drawn else first_step, status["notes"])
 
     def _show_check(self, found: dict[str, Any]) -> None:
@@ -258,10 +267,12 @@ class Dock(QgsDockWidget):
         self.hide_box.setEnabled(not tour.blind)
         if tour.blind:  # the training polygons would hint at a class too, and a marker would cover its pixel
             self.maps.conceal([raster, self.inputs.layer.currentLayer(), tour.polygons.layer])
+        self.tabs.hide()
         self.stepper.start(tour, raster)
 
     def _end_tour(self, ending: str) -> None:
         self.maps.reveal()
+        self.tabs.show()
         self.hide_box.setEnabled(True)
         self.hide_box.setChecked(False)
         self.class_list.show_classes(self.live.classes)

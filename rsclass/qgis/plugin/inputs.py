@@ -10,6 +10,7 @@ from qgis.core import (
     QgsApplication,
     QgsFieldProxyModel,
     QgsMapLayer,
+    QgsMultiBandColorRenderer,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProject,
@@ -22,8 +23,7 @@ from qgis.PyQt.QtWidgets import QFileDialog, QFormLayout, QWidget
 
 from .maps import IS_MAP, add_layer
 from .polygons import Polygons, new_layer
-from .recovery import own_folder
-from .sources import BAND_FILES, Problem, crs_text, free_path, own_file, raster_files
+from .sources import BAND_FILES, Problem, crs_text, free_path, own_file, profile_folder, raster_files
 from .widgets import Filter, button, layer_box, row
 
 CLASS_FIELDS = ("^class$", "class", "label|cover")  # the likeliest first
@@ -83,6 +83,7 @@ class Inputs(QWidget):
             raise Problem(f"QGIS cannot open {files[0]} as a raster.")
         if len(files) > 1:
             layer.setCustomProperty(BAND_FILES, files)
+        _show_natural_colors(layer, stacked=len(files) > 1)
         QgsProject.instance().addMapLayer(layer)
         self.scene.setLayer(layer)
 
@@ -145,10 +146,27 @@ class Inputs(QWidget):
             self.field.setField(kept[2])
 
 
+def _show_natural_colors(layer: QgsRasterLayer, stacked: bool) -> None:
+    """QGIS would show the first band as red, and it is usually blue."""
+    names = [
+        layer.bandName(band).lower().split(": ")[-1].split(" (")[0]
+        for band in range(1, layer.bandCount() + 1)
+    ]
+    colors = ("red", "green", "blue")
+    if {*colors} <= {*names}:
+        bands = [names.index(color) + 1 for color in colors]
+    elif stacked and len(names) >= 3:
+        bands = [3, 2, 1]
+    else:
+        return
+    layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *bands))
+    layer.setDefaultContrastEnhancement()
+
+
 def _stacked(files: list[str]) -> str:
     """It is kept in the profile, so that a saved project finds it."""
     algorithm = QgsApplication.processingRegistry().createAlgorithmById("gdal:buildvirtualraster")
-    path = free_path(own_folder(), "bands", ".vrt")
+    path = free_path(profile_folder(), "bands", ".vrt")
     if algorithm is not None:
         values = {"INPUT": files, "SEPARATE": True, "RESOLUTION": 1, "OUTPUT": str(path)}  # the finest
         algorithm.run(values, QgsProcessingContext(), QgsProcessingFeedback())

@@ -101,9 +101,11 @@ class Live(QObject):
         timer.timeout.connect(action)
         return timer
 
-    def _lose_model(self) -> None:
+    def _lose_model(self, answer: Answer) -> None:
         self._status, self._needs_training, self._waiting = None, True, []
         self._pause.stop()
+        if "error" in answer:
+            self.failed.emit(answer["error"])
 
     def _ask(self, action: str, arguments: dict, use: Callable[[Any], None], in_turn: bool = False) -> None:
         asked_in = self._round

@@ -10,7 +10,9 @@ from typing import Any
 
 from qgis.core import QgsDataProvider, QgsMapLayer, QgsPalettedRasterRenderer, QgsProject, QgsRasterLayer
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtXml import QDomDocument
+from qgis.PyQt.QtXml import QDomDocument, QDomElement
+
+from .sources import profile_folder
 
 IS_MAP, IS_LIVE, SCENE_FILES = "rsclass/map", "rsclass/live", "rsclass/scene"  # properties of a layer
 LIVE_OPACITY = 0.65
@@ -41,8 +43,11 @@ class Maps:
         self._hidden = False
         self._concealed: list[str] = []
         self._live = self._shown = ""  # layer ids, since the user may remove a layer at any time
-        self._folder, self._numbers = TemporaryDirectory(prefix="rsclass-"), itertools.count()
-        QgsProject.instance().writeProject.connect(self._leave_out_live)
+        # QGIS would warn, at every closing, of a layer in the system's temporary folder.
+        self._folder = TemporaryDirectory(prefix="views-", dir=profile_folder())
+        self._numbers = itertools.count()
+        QgsProject.instance().writeProject.connect(self._omit_live_row)
+        QgsProject.instance().writeMapLayer.connect(self._omit_live_layer)
 
     @property
     def live(self) -> QgsRasterLayer | None:
@@ -60,6 +65,7 @@ class Maps:
             layer.setCustomProperty(IS_LIVE, True)
             self._live = self._shown = layer.id()
             add_layer(layer, below)
+            self._tick()
         else:
             layer.setDataSource(path, layer.name(), "gdal", QgsDataProvider.ProviderOptions())
         is_ours = isinstance(layer.renderer(), QgsPalettedRasterRenderer)
@@ -71,7 +77,6 @@ class Maps:
         layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, palette))
         layer.renderer().setOpacity(opacity)
         layer.triggerRepaint()
-        self._tick()
         for old in set(Path(self._folder.name).iterdir()) - {Path(path)}:
             with suppress(PermissionError):  # on Windows, while it is drawn; the next view tries again
                 old.unlink()
@@ -81,8 +86,9 @@ class Maps:
             QgsProject.instance().removeMapLayer(self._live)
 
     def show_live(self) -> None:
-        self._shown = self._live or self._shown
-        self._tick()
+        if self.live is not None and self._shown != self._live:
+            self._shown = self._live
+            self._tick()
 
     def add_made(self, path: Path, options: dict[str, Any], below: QgsMapLayer | None) -> QgsRasterLayer:
         layer = QgsRasterLayer(str(path), f"Map ({path.parent.name})")
@@ -112,7 +118,8 @@ class Maps:
         self._concealed = []
 
     def close(self) -> None:
-        QgsProject.instance().writeProject.disconnect(self._leave_out_live)
+        QgsProject.instance().writeProject.disconnect(self._omit_live_row)
+        QgsProject.instance().writeMapLayer.disconnect(self._omit_live_layer)
         self.remove_live()
         with suppress(PermissionError):
             self._folder.cleanup()
@@ -122,13 +129,13 @@ class Maps:
             if self._shown and layer.customProperty(IS_MAP):
                 set_visible(layer, key == self._shown and not self._hidden)
 
-    def _leave_out_live(self, project: QDomDocument) -> None:
-        """Its file is temporary, so a project that named it would open with a missing layer."""
-        for tag in ("maplayer", "layer-tree-layer"):
-            found = project.elementsByTagName(tag)
-            for element in [found.at(k).toElement() for k in range(found.count())]:
-                if self._live and self._live in (
-                    element.attribute("id"),
-                    element.firstChildElement("id").text(),
-                ):
-                    element.parentNode().removeChild(element)
+    def _omit_live_layer(self, layer: QgsMapLayer, element: QDomElement, project: QDomDocument) -> None:
+        """Its file is temporary, so a saved project that named it would open with a missing layer."""
+        if layer.id() == self._live:
+            element.setTagName("rsclass-live-map")  # it is not in the document yet, and cannot be removed
+
+    def _omit_live_row(self, project: QDomDocument) -> None:
+        rows = project.elementsByTagName("layer-tree-layer")
+        for row in [rows.at(k).toElement() for k in range(rows.count())]:
+            if row.attribute("id") == self._live:
+                row.parentNode().removeChild(row)

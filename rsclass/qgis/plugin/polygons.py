@@ -39,8 +39,8 @@ def start_editing(layer: QgsVectorLayer) -> None:
         raise Problem(f"The layer {layer.name()} cannot be edited. Export it as a GeoPackage, and use that.")
 
 
-def save_edits(layer: QgsVectorLayer) -> None:
-    if layer.isModified() and not layer.commitChanges(False):
+def save_edits(layer: QgsVectorLayer, stop: bool = True) -> None:
+    if layer.isEditable() and not layer.commitChanges(stop):
         raise Problem(f"The edits of {layer.name()} cannot be saved. {' '.join(layer.commitErrors())}")
 
 

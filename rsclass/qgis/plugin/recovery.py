@@ -4,19 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from pathlib import Path
 
-from qgis.core import QgsApplication, QgsVectorLayer, QgsVectorLayerUtils
+from qgis.core import QgsVectorLayer, QgsVectorLayerUtils
 
 from .polygons import shape_from, shape_text, start_editing
-from .sources import own_file, text_of
-
-
-def own_folder() -> Path:
-    """The plugin's folder in the user's profile."""
-    folder = Path(QgsApplication.qgisSettingsDirPath(), "rsclass")
-    folder.mkdir(exist_ok=True)
-    return folder
+from .sources import own_file, profile_folder, text_of
 
 
 class Recovery:
@@ -27,7 +19,7 @@ class Recovery:
         # A file of one layer is opened with the layer's name or without, depending on the dialog.
         path = own_file(layer)
         name = layer.source().removesuffix(f"|layername={path.stem}") if path else layer.publicSource()
-        self._path = own_folder() / f"unsaved-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+        self._path = profile_folder() / f"unsaved-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
 
     def restore(self) -> int:
         """Add what an earlier session left as unsaved edits, then follow the layer. Returns how many."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsMapLayer,
     QgsProcessingUtils,
@@ -34,7 +35,8 @@ def vector_file(layer: QgsVectorLayer) -> tuple[str, str | None]:
     path = own_file(layer)
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
     same_crs = layer.crs() == layer.dataProvider().crs()
-    if path is None or layer.isModified() or layer.subsetString() or parts.get("layerId") or not same_crs:
+    # A GeoPackage that is being edited has a log beside it, which another program must not tidy away.
+    if path is None or layer.isEditable() or layer.subsetString() or parts.get("layerId") or not same_crs:
         return copy_layer(layer), None
     others = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(path))
     names = [each.name() for each in others if each.name() != "layer_styles"]
@@ -65,6 +67,13 @@ def write_layer(layer: QgsVectorLayer, path: str, **layer_options: str) -> None:
     )
     if error != QgsVectorFileWriter.WriterError.NoError:
         raise Problem(f"{path} cannot be written: {message}")
+
+
+def profile_folder() -> Path:
+    """The plugin's folder in the user's profile."""
+    folder = Path(QgsApplication.qgisSettingsDirPath(), "rsclass")
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 def folder_of(layer: QgsMapLayer) -> Path:

@@ -41,6 +41,10 @@ class Stepper(QGroupBox):
         steps = {f"Back ({BACK})": self.back, f"Skip ({SKIP})": self.skip, "Stop (Esc)": self.stop}
         layout.addLayout(row(*(button(text, action) for text, action in steps.items())))
 
+    @property
+    def blind(self) -> bool:
+        return self.tour is not None and self.tour.blind
+
     def start(self, tour: Tour, raster: QgsRasterLayer) -> None:
         """``raster`` is the scene or the map, whose pixels set the zoom."""
         shown = self._canvas.mapSettings().layerExtentToOutputExtent(raster, raster.extent())

@@ -94,7 +94,7 @@ class Points(Tour):
 
     def label(self, value: str) -> None:
         self.polygons.relabel(self._ids[self.place], value)
-        save_edits(self.polygons.layer)
+        save_edits(self.polygons.layer, stop=False)
         self._values[self.place] = value
 
     def advance(self) -> None:

@@ -63,5 +63,7 @@ def layer_box(kind: QgsMapLayerProxyModel.Filter, without: list[str]) -> QgsMapL
     box.setExcludedProviders(without)
     box.setAllowEmptyLayer(True)
     box.setLayer(None)
-    box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    policy.setHorizontalStretch(1)
+    box.setSizePolicy(policy)
     return box
