@@ -49,15 +49,11 @@ SCENES = {
     "Indian Pines": RealScene("indian-pines", "indian_pines.tif", "indian_pines_gt.tif"),
 }
 
-# Other dates and labels of the same places. No default was chosen on these.
+# A second set of labels, drawn apart from the polygons.
 FURTHER_SCENES = {
-    "Chiapas 2002": RealScene("chiapas-landsat7", "*2002*.gtif", "training_data.shp", {"field": "class"}),
-    "Costa Rica 1986": RealScene("costarica-landsat5", "*1986.tif", "training.gpkg", {"field": "class_1986"}),
     "North Carolina points": RealScene(
         "nc-landsat7", "lsat7*.tif", "landsat96_points.shp", {"field": "label"}
     ),
-    "Slovenia August": RealScene("slovenia-sentinel2", "*08-30.tif", "LULC.gpkg", {"field": "LULC_NAME"}),
-    "Slovenia September": RealScene("slovenia-sentinel2", "*09-09.tif", "LULC.gpkg", {"field": "LULC_NAME"}),
 }
 
 

@@ -50,7 +50,9 @@ def tables_1_and_2() -> None:
     for scene, samples in scenes():
         matrices = []
         for name, options in METHODS.items():
-            training = train_and_validate(samples, TrainOptions.parse({"kernel": "linear", **options}))
+            training = train_and_validate(
+                samples, TrainOptions.parse({"kernel": "linear", "smooth": 0, **options})
+            )
             data, made = training.data, training.model.provenance
             matrices.append(training_matrix(samples, training))
             rows.append([

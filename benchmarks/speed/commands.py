@@ -56,8 +56,8 @@ def orfeo(folder):
 def scene(folder):
     large, output = repeated_gewata(folder, SIDE)[0], ["-o", folder / "map.tif", "--overwrite"]
     rbf, linear = (
-        gewata_model(folder / "rbf.npz", C=10, gamma=1),
-        gewata_model(folder / "linear.npz", C=10, kernel="linear"),
+        gewata_model(folder / "rbf.npz", C=10, gamma=1, smooth=0),
+        gewata_model(folder / "linear.npz", C=10, kernel="linear", smooth=0),
     )
     heading("whole process", "Mpx", "seconds", "Mpx/s", "ratio")
     megapixels, seconds = (

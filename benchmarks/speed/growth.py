@@ -32,6 +32,7 @@ def options(folder):
         "`--majority 5`": (plain, {"majority": 5}, ()),
         "`--mmu 10`": (plain, {"mmu": 10}, ()),
         "`--mmu 100`": (plain, {"mmu": 100}, ()),
+        "a model with `--smooth 0`": (gewata_model(folder / "unsmoothed.npz", smooth=0), {}, ()),
         "a model with `--context 5`": (gewata_model(folder / "context.npz", context=5), {}, ()),
         "a model with two indices": (folder / "indices.npz", {"band_names": NAMES}, ()),
         "strips": (plain, {}, ("strips",)),

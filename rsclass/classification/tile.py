@@ -19,7 +19,7 @@ from rsclass.scenes.scene import Scene
 from rsclass.training.smoothing.vote import Vote, vote_margin
 
 LARGEST_SIDE = 2048
-LARGEST_PIXELS = 2**20  # of a tile that is wider than that
+LARGEST_PIXELS = 1_500_000  # of a tile that is wider than that
 PROBED_PIXELS = 30_000  # about this many of a scene's pixels are compared with the training samples
 
 
