@@ -7,7 +7,7 @@ import click
 
 import rsclass
 from rsclass.cli import main
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 
 PAGE = Path(__file__).with_name("reference.md")
 STUB = Path(__file__).parents[1] / "rsclass" / "__init__.pyi"

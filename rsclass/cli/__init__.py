@@ -8,9 +8,8 @@ import click
 
 from rsclass import __version__
 from rsclass.base.source_names import strip_credentials_in
-from rsclass.cli.flags import make_command
 from rsclass.cli.stopping import stoppable
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 
 
 class _Commands(click.Group):
@@ -37,6 +36,8 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from rsclass.cli.flags import make_command  # pydantic takes longer to load than the help to print
+
         return make_command(cmd_name, COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

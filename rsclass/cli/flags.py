@@ -12,9 +12,9 @@ from pydantic.fields import FieldInfo
 from rsclass.base.wording import command_line_flags
 from rsclass.cli.console import reporting
 from rsclass.io.inputs import tracking_inputs
+from rsclass.jobs.commands import Command
 from rsclass.jobs.config import parse_with_config
 from rsclass.jobs.functions import parsed
-from rsclass.jobs.options import Command
 from rsclass.options import IsPath, hints
 
 

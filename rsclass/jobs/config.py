@@ -10,7 +10,7 @@ from typing import Any
 from rsclass.base.source_names import convert_path
 from rsclass.errors import InputError
 from rsclass.io.inputs import local_input
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 from rsclass.labels.options import SceneEntry
 from rsclass.options import Group, IsPath, Options, refuse_unknown
 

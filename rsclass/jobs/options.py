@@ -1,9 +1,9 @@
-"""Each job's options, and the table of commands. A class's docstring is its command's help.
+"""Each job's options. A class's docstring is its command's help.
 
 This module imports nothing slow, so that ``--help`` and a mistyped option are answered at once.
 """
 
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
@@ -286,60 +286,3 @@ class PluginJob(WriteOptions):
 
     output: Source = output_option("rsclass.zip", "The file to write.")
     serve: bool = option(False, "Answer the plugin on stdin and stdout. The plugin itself passes this.")
-
-
-class Command(NamedTuple):
-    """``function`` takes the parsed ``options`` and returns what to print.
-
-    ``argument`` names the positional options, with spaces between them.
-    """
-
-    summary: str
-    options: type[Options]
-    function: str
-    argument: str | None = None
-
-
-COMMANDS = {
-    "demo": Command("Simulate a scene and run the whole job on it.", DemoJob, "demo.job:demo_command"),
-    "run": Command("Train, classify and assess in one go.", RunJob, "jobs.run:run", "scene"),
-    "suggest": Command("Suggest where to label next.", SuggestJob, "jobs.suggest:suggest", "scene"),
-    "inspect": Command(
-        "Show what a scene and its labels hold, before training.",
-        InspectJob,
-        "jobs.inspect:inspect_command",
-        "scene",
-    ),
-    "train": Command(
-        "Train a model on a scene and its labels.", TrainJob, "jobs.train:train_command", "scene"
-    ),
-    "classify": Command(
-        "Apply a model to a scene and write the map.", ClassifyJob, "jobs.classify:classify_command", "scene"
-    ),
-    "batch": Command("Apply one model to many scenes.", BatchJob, "jobs.batch.job:batch", "scenes"),
-    "composite": Command(
-        "Join several dates into one scene without cloud.", CompositeJob, "jobs.composite:composite", "dates"
-    ),
-    "mosaic": Command("Join maps into one.", MosaicJob, "jobs.mosaic:mosaic", "maps"),
-    "change": Command("Map the change between two maps.", ChangeJob, "jobs.change:change", "before after"),
-    "assess": Command("Compare a map with reference data.", AssessJob, "jobs.assess:assess_command", "map"),
-    "sample": Command(
-        "Draw random points on a map, to be labelled as its reference.",
-        SampleJob,
-        "jobs.sample:sample",
-        "map",
-    ),
-    "export": Command(
-        "Write a map as polygons, a map sheet, a style or a table of areas.",
-        ExportJob,
-        "jobs.export:export_command",
-        "map",
-    ),
-    "compare": Command(
-        "Compare the reduction methods on a scene and its labels.",
-        CompareJob,
-        "jobs.compare.job:compare",
-        "scene",
-    ),
-    "qgis-plugin": Command("Write the plugin for QGIS.", PluginJob, "qgis.command:plugin_command"),
-}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 from rsclass.options import IsPath, Options, hints
 
 # The commands that become algorithms: the kind of their output and, for a file, its formats.

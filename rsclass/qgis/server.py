@@ -23,9 +23,9 @@ from rsclass.base.source_names import strip_credentials_in
 from rsclass.base.wording import command_line_flags
 from rsclass.errors import Cancelled, RsclassError
 from rsclass.io.inputs import tracking_inputs
+from rsclass.jobs.commands import COMMANDS
 from rsclass.jobs.config import parse_with_config
 from rsclass.jobs.functions import parsed
-from rsclass.jobs.options import COMMANDS
 from rsclass.progress import listening
 from rsclass.qgis.package import build_id
 

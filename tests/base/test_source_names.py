@@ -10,7 +10,7 @@ import rsclass
 from rsclass.base.source_names import convert_path, strip_credentials_in
 from rsclass.cli import main
 from rsclass.errors import InputError
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 from tests.builders import read_band
 from tests.io.range_server import serving
 from tests.map_builders import blotches, write_map

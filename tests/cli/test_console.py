@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from rsclass.cli import main
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 from tests.map_builders import blotches, legend_of, write_map
 
 

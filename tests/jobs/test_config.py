@@ -6,8 +6,9 @@ import pytest
 import rsclass
 from rsclass.cli import main
 from rsclass.errors import InputError
+from rsclass.jobs.commands import COMMANDS
 from rsclass.jobs.config import read_config
-from rsclass.jobs.options import COMMANDS, ClassifyJob, RunJob
+from rsclass.jobs.options import ClassifyJob, RunJob
 from tests.builders import striped_labels, striped_scene, write_raster
 
 
