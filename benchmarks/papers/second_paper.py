@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.papers.common import SPLITS, Split, print_table
 from rsclass.reduction.methods import reduce_pairs
 from rsclass.svm.predict.predictor import Predictor
-from rsclass.svm.solve.pairs import fit_pairs
+from rsclass.svm.solve.pairs import Reduction, fit_pairs
 from rsclass.svm.solve.pool import SolverPool
 
 COSTS = (1.0, 0.1, 10.0, 0.01, 100.0)  # the first of those that tie is taken
@@ -41,7 +41,7 @@ def measure(split: Split, reducer: str, C: float) -> tuple[float, float]:
     with SolverPool(1) as pool:
         costs = np.full(len(split.y), C)
         found = fit_pairs(
-            scaled.X, split.y, costs, starts, gamma=None, repair=False, tolerance=1e-3, pool=pool
+            scaled.X, split.y, costs, Reduction.unrepaired(starts), gamma=None, tolerance=1e-3, pool=pool
         )
     labels = Predictor(found.machine).decide(scaled.X_test).labels
     return (labels == split.y_test).mean(), sum(map(len, starts.values())) / (len(split.y) * split.y.max())

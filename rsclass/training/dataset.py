@@ -1,6 +1,6 @@
 """Training samples as arrays, and the fits that are made from parts of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -117,17 +117,7 @@ class ScaledFit:
 
 def learn(data: Dataset, method: Method, class_weight: ClassWeight, pool: SolverPool) -> ScaledFit:
     """Standardise and fit. Scaling and class weights come from ``data`` alone, before any reduction."""
-    return next(learn_each(data, [method], class_weight, pool))
-
-
-def learn_each(
-    data: Dataset, methods: Sequence[Method], class_weight: ClassWeight, pool: SolverPool
-) -> Iterator[ScaledFit]:
-    """``learn`` with each of ``methods``, on samples that are standardised once."""
-    scaler = data.fit_scaler()
+    scaler, learner = data.fit_scaler(), LEARNERS[method.classifier]
     classes, y = np.unique(data.y, return_inverse=True)
-    X, weights = scaler.apply(data.X), data.weighted(class_weight)
-    for method in methods:
-        learner = LEARNERS[method.classifier]
-        fit = learner.fit(X if learner.standardises else data.X, y, weights, method, pool)
-        yield ScaledFit(fit, scaler, classes, learner)
+    X = scaler.apply(data.X) if learner.standardises else data.X
+    return ScaledFit(learner.fit(X, y, data.weighted(class_weight), method, pool), scaler, classes, learner)

@@ -2,19 +2,17 @@
 
 import time
 from dataclasses import replace
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from rsclass.base.grouping import class_members
 from rsclass.reduction.methods import reduce, reduce_pairs
 from rsclass.reduction.multiseed import class_tree, find_seeds
 from rsclass.svm.blocks import Scaler
 from rsclass.svm.machine import Classifier, Machine, NearestSeed, TreePlanes
 from rsclass.svm.predict.predictor import Predictor, squared_norms
 from rsclass.svm.solve.duplicates import merge_duplicates
-from rsclass.svm.solve.pairs import Pair, fit_pairs
+from rsclass.svm.solve.grid import labels_by_cost
+from rsclass.svm.solve.pairs import Reduction, fit_pairs
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.training.learner import Fit, Grid, Learner, Method
 from rsclass.training.model_file import ModelFile, Parameters, Provenance, require
@@ -73,17 +71,20 @@ class SVMLearner(_VectorLearner):
         if method.repair:  # as published, a reducer sees every copy of a sample
             rows, weights = merge_duplicates(X, y, weights)
             X, y = X.take(rows, axis=0), y[rows]
-        starts = self._starts(X, y, method)
+        reduction = _reduction(X, y, self._pairs(X, y, method), method)
         seconds = time.perf_counter() - started
-        settings: dict[str, Any] = {
-            "gamma": method.gamma,
-            "repair": method.repair,
-            "tolerance": method.tolerance,
-        }
-        solution = fit_pairs(X, y, method.C * weights, starts, **settings, pool=pool)
+        solution = fit_pairs(
+            X, y, method.C * weights, reduction, gamma=method.gamma, tolerance=method.tolerance, pool=pool
+        )
         machine = self._finish(solution.machine, X, y, weights)
-        kept = np.flatnonzero(np.bincount(np.concatenate(list(starts.values()))))
-        return Fit(machine, solution.dual, rows[kept], rows[solution.needed], rows[solution.support], seconds)
+        return Fit(
+            machine,
+            solution.dual,
+            rows[reduction.kept],
+            rows[solution.needed],
+            rows[solution.support],
+            seconds,
+        )
 
     def load(self, file: ModelFile, classes: int, features: int) -> Machine:
         parameters, pairs = file.header.parameters, file.indices("pairs", (None, 2), classes)
@@ -116,8 +117,8 @@ class SVMLearner(_VectorLearner):
             return self.describe_fit(parameters, provenance)
         return f"Of {sum(provenance.samples.values()):,} samples, {provenance.support:,} are support vectors."
 
-    def _starts(self, X: np.ndarray, y: np.ndarray, method: Method) -> dict[Pair, np.ndarray]:
-        return _reduced_pairs(X, y, method)
+    def _pairs(self, X: np.ndarray, y: np.ndarray, method: Method) -> np.ndarray:
+        return np.column_stack(np.triu_indices(y.max() + 1, 1))
 
     def _finish(self, machine: Machine, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Machine:
         return machine
@@ -131,9 +132,8 @@ class TreePlanesLearner(SVMLearner):
 
     _machine, _qualifier = TreePlanes, " along a tree of classes"
 
-    def _starts(self, X: np.ndarray, y: np.ndarray, method: Method) -> dict[Pair, np.ndarray]:
-        starts = _reduced_pairs(X, y, method)
-        return {pair: starts[pair] for pair in class_tree(X, y, find_seeds(X, y, method.seed))}
+    def _pairs(self, X: np.ndarray, y: np.ndarray, method: Method) -> np.ndarray:
+        return np.array(class_tree(X, y, find_seeds(X, y, method.seed)))
 
     def _finish(self, machine: Machine, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Machine:
         return _tree_planes(machine, X, y, weights)
@@ -142,16 +142,38 @@ class TreePlanesLearner(SVMLearner):
         return len(pairs) == len(set(pairs[:, 0])) == len(np.unique(pairs)) - 1 == classes - 1
 
 
-def _reduced_pairs(X: np.ndarray, y: np.ndarray, method: Method) -> dict[Pair, np.ndarray]:
-    """Each pair's reduced set. Where it is only a start, a subsample is enough to find it."""
-    if not method.repair:
-        return reduce_pairs(method.reducer, X, y, method.seed)
-    kept = reduce(method.reducer, X, y, method.seed, quick=True)
-    members = [kept[each] for each in class_members(y[kept]).values()]
-    return {
-        (i, j): np.sort(np.concatenate([members[i], members[j]]))
-        for i, j in combinations(range(len(members)), 2)
-    }
+def grid_labels(
+    X: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    test: np.ndarray,
+    grid: Grid,
+    tolerance: float,
+    pool: SolverPool,
+) -> np.ndarray:
+    """The class of each ``test`` sample by the SVMs of a few thousand samples, as (C, gamma, sample)."""
+    costs, gammas = grid
+    labels = np.zeros((len(costs), len(gammas), len(test)), np.intp)
+    if y.max() == 0 or not len(test):
+        return labels
+    rows, weights = merge_duplicates(X, y, weights)
+    X, y = X[rows], y[rows]
+    for column, gamma in enumerate(gammas):
+        found = labels_by_cost(X, y, weights, test, costs, gamma, tolerance, pool) if gamma else None
+        if found is None:
+            methods = (Method(C, gamma, reducer="none", tolerance=tolerance) for C in costs)
+            fits = (SVMLearner().fit(X, y, weights, method, pool) for method in methods)
+            found = np.array([Predictor(fit.classifier).decide(test).labels for fit in fits])
+        labels[:, column] = found
+    return labels
+
+
+def _reduction(X: np.ndarray, y: np.ndarray, pairs: np.ndarray, method: Method) -> Reduction:
+    """Where the reduced set is only a start, a subsample is enough to find it."""
+    if method.repair:
+        return Reduction(pairs, reduce(method.reducer, X, y, method.seed, quick=True))
+    subsets = reduce_pairs(method.reducer, X, y, method.seed)
+    return Reduction.unrepaired({(i, j): subsets[i, j] for i, j in pairs.tolist()})
 
 
 def _tree_planes(machine: Machine, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> TreePlanes:

@@ -1,17 +1,18 @@
 """Choosing C and gamma on whole-polygon folds, once for the model and once for each held-out fold."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 
 from rsclass.base.log import log
 from rsclass.progress import listening, track
 from rsclass.svm.solve.pool import SolverPool
-from rsclass.training.dataset import ClassWeight, Dataset, learn_each
-from rsclass.training.learner import Method
+from rsclass.training.dataset import ClassWeight, Dataset
+from rsclass.training.learner import Grid
 from rsclass.training.learners import LEARNERS
 from rsclass.training.options import TrainOptions
+from rsclass.training.svm import grid_labels
 
 SAMPLES = 2500
 # Further deals choose nothing for the delivered model, and tune on fewer: so many, or so many a class.
@@ -58,21 +59,20 @@ def tune(data: Dataset, options: TrainOptions, class_weight: ClassWeight, furthe
     if further:
         small = small.subsample(max(FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES * (data.y.max() + 1)), seed)
     costs, gammas = LEARNERS[options.learner].grid(options, share, data.X.shape[1]) or ([1.0], [None])
-    grid = [Method(*point, reducer="none", tolerance=TOLERANCE) for point in product(costs, gammas)]
-    folds = data.folds
-    if len(grid) > 1 and not folds and not further:
+    points, folds = len(costs) * len(gammas), data.folds
+    if points > 1 and not folds and not further:
         log.warning(
             "No polygon can be held out, so C and gamma are not tuned. Draw several polygons for each class."
         )
     # A model that saw neither fold a nor b scores a when b is held out, and b when a is: half the fits.
     pairs = list(combinations(folds, 2)) + ([] if further else [(fold, fold) for fold in folds])
-    pairs = pairs if len(grid) > 1 else []
+    pairs = pairs if points > 1 else []
     with SolverPool(threads) as pool, SolverPool(1) as alone:
-        hits = pool.map(lambda pair: _hits(small, pair, grid, class_weight, alone), pairs)
+        hits = pool.map(lambda pair: _hits(small, pair, (costs, gammas), class_weight, alone), pairs)
         found = dict(zip(pairs, track(hits, "Tuning", len(pairs)), strict=True))
 
     def scores(without: int | None) -> np.ndarray:
-        correct = np.zeros((len(grid), len(small)), bool)
+        correct = np.zeros((points, len(small)), bool)
         for fold in folds if found else ():
             other, own = fold if without is None else without, small.fold == fold
             if fold != without:
@@ -86,16 +86,17 @@ def tune(data: Dataset, options: TrainOptions, class_weight: ClassWeight, furthe
 
 
 def _hits(
-    data: Dataset, folds: tuple[int, int], grid: list[Method], class_weight: ClassWeight, pool: SolverPool
+    data: Dataset, folds: tuple[int, int], grid: Grid, class_weight: ClassWeight, pool: SolverPool
 ) -> np.ndarray:
-    """For each method, which samples of ``folds`` it gets right when trained on the rest."""
+    """For each C and then each gamma, which samples of ``folds`` it gets right when trained on the rest."""
     held = np.isin(data.fold, folds)
-    found = np.zeros((len(grid), len(data)), bool)
+    found = np.zeros((len(grid[0]) * len(grid[1]), len(data)), bool)
     if len(train := data.without(*folds)):
-        test = data[held]
+        scaler, (classes, y) = train.fit_scaler(), np.unique(train.y, return_inverse=True)
+        X, test = scaler.apply(train.X), scaler.apply(data.X[held])
         with listening(None):
-            for row, learned in zip(found, learn_each(train, grid, class_weight, pool), strict=True):
-                row[held] = learned.classes[learned.predictor().decide(test.X).labels] == test.y
+            labels = grid_labels(X, y, train.weighted(class_weight), test, grid, TOLERANCE, pool)
+        found[:, held] = classes[labels.reshape(len(found), -1)] == data.y[held]
     return found
 
 

@@ -1,18 +1,20 @@
 """The solvers reach the optimum of all samples, which plain NumPy can check without solving."""
 
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 
 from rsclass.progress import listening
 from rsclass.svm.machine import TreePlanes
 from rsclass.svm.predict.predictor import Predictor
 from rsclass.svm.solve.pool import SolverPool
-from rsclass.svm.solve.rbf import select_working_set
+from rsclass.svm.solve.working_set import select_working_set
 from rsclass.training.learner import Method
 from rsclass.training.learners import LEARNERS
-from rsclass.training.svm import SVMLearner
+from rsclass.training.svm import SVMLearner, grid_labels
 from tests.svm.oracles import blobs, decision_values, voted
 
 
@@ -147,3 +149,25 @@ def test_many_planes_label_many_pixels_in_little_memory():
     tracemalloc.stop()
     assert np.array_equal(labels[::50], expected)
     assert peak < 40e6  # all the distances would take 96 MB
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_grid_gives_the_labels_of_libsvm(seed):
+    rng = np.random.default_rng(seed)
+    classes, bands = int(rng.choice([2, 5, 30])), int(rng.integers(1, 20))
+    X, y = blobs(rng, 900, bands, classes, spread=rng.uniform(0.2, 2))
+    weights, grid = rng.uniform(0.2, 3, 600), ([0.1, 1.0, 10.0, 100.0], [0.1 / bands, 1 / bands])
+    labels = grid_labels(X[:600], y[:600], weights, X[600:], grid, 1e-3, SolverPool(1))
+    for (row, C), (column, gamma) in product(*map(enumerate, grid)):
+        expected = SVC(C=C, gamma=gamma).fit(X[:600], y[:600], weights).predict(X[600:])
+        assert (labels[row, column] == expected).mean() > 0.98
+
+
+def test_small_and_large_pairs_of_one_fit_give_the_values_of_libsvm():
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(6), [2900, 1, 64, 65, 400, 7])
+    X = rng.normal(size=(6, 4))[y] * 1.5 + rng.normal(size=(len(y), 4))
+    with SolverPool(2) as pool:
+        machine = SVMLearner().fit(X, y, np.ones(len(y)), Method(10, 0.3), pool).classifier
+    expected = SVC(C=10, gamma=0.3, decision_function_shape="ovo").fit(X, y).decision_function(X)
+    assert np.abs(decision_values(machine, X) - expected).max() < 0.01

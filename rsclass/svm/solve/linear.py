@@ -9,8 +9,10 @@ import numpy as np
 from rsclass.base.log import log
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import NOT_CONVERGED, PairProblem, PairSolution
-from rsclass.svm.solve.rbf import WHOLE, Problem, check_optimality, initial_state
+from rsclass.svm.solve.rbf import Problem, initial_state
+from rsclass.svm.solve.small_pairs import WHOLE
 from rsclass.svm.solve.smo import RESIDUAL, WEIGHT
+from rsclass.svm.solve.working_set import check_optimality
 
 MAX_STEPS = 200
 PRECISION = 1e-9
@@ -86,7 +88,7 @@ def _by_smo(task: PairProblem) -> PairSolution | None:
     """SMO is far quicker on a small, clean problem. It gets about half the time of Newton's method."""
     problem = Problem(task.points, task.members, initial_state(task.limits), np.float32, task.pool)
     own, weights = task.points[task.members], problem.state[WEIGHT]
-    problem.run_smo(task.tolerance / 2, task.start, steps=5000 + 4 * own.shape[1] ** 2, linear=True)
+    problem.run_smo(task.tolerance / 2, 5000 + 4 * own.shape[1] ** 2, task.start, linear=True)
     normal = weights @ own
     problem.state[RESIDUAL] = np.sign(task.limits) - own @ normal
     gap, intercept, _ = check_optimality(problem.state, problem.scores)

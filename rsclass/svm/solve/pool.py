@@ -45,12 +45,12 @@ class SolverPool:
         if self._stopped:
             raise CancelledError
 
-    def scratch(self, shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+    def scratch(self, count: int, dtype: np.dtype) -> np.ndarray:
         """An array in the calling thread's own memory, which is reused: fresh pages are slow to touch."""
-        size = shape[0] * shape[1] * dtype.itemsize
+        size = count * dtype.itemsize
         if len(getattr(self._local, "scratch", ())) < size:
             self._local.scratch = aligned_empty((2 * size,), np.uint8)
-        return np.ndarray(shape, dtype, self._local.scratch)
+        return np.ndarray(count, dtype, self._local.scratch)
 
     def share(self, part: Callable[[int, int], object], count: int, step: int) -> None:
         """Call ``part(start, stop)`` over ``range(count)``, here and on whichever threads are idle."""

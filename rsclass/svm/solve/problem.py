@@ -9,6 +9,7 @@ import numpy as np
 from rsclass.svm.solve.pool import SolverPool
 
 NOT_CONVERGED = "The SVM did not converge. Use a smaller C, or scale the features."
+FINEST_FLOAT32 = 1e-5  # a smaller tolerance needs float64
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +36,11 @@ class PairSolution(NamedTuple):
     intercept: float
     moved: np.ndarray
     normal: np.ndarray | None = None
+
+
+def rounding_shares(points: np.ndarray) -> np.ndarray:
+    """The square of how far float32 may move a residual, for a weight of 1 on each of ``points``.
+
+    The errors add up as a random walk.
+    """
+    return 2.0**-48 * (1 + np.einsum("ij,ij->i", points, points, dtype=np.float64))

@@ -6,20 +6,82 @@ a greater residual than one whose weight can fall; the *gap* is by how much that
 Pairs are chosen by second-order gain (Fan, Chen and Lin 2005).
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rsclass.base.jit import compiled, inlined
 from rsclass.svm.kernel import GROUP, squared_distances
-from rsclass.svm.simd import exp2_negative, filled, greater_of, if_greater, lane_numbers, largest, load, store
+from rsclass.svm.simd import (
+    aligned_empty,
+    exp2_negative,
+    filled,
+    greater_of,
+    if_greater,
+    lane_count,
+    lane_numbers,
+    largest,
+    load,
+    store,
+)
+from rsclass.svm.solve.pool import SolverPool
 
 RESIDUAL, WEIGHT, LOW, HIGH = range(4)  # the rows of a problem's state
-# The working array has the residuals, and then masks: 0 where their name holds, else minus infinity.
-CAN_RISE, CAN_FALL, UNCACHED = range(1, 4)
-WORK = 5  # those, and a row of zeros
+# The table begins with the residuals, and then masks: 0 where their name holds, else minus infinity.
+CAN_RISE, CAN_FALL, UNCACHED, ZEROS = range(1, 5)
+WORK = 5  # the rows before the kernel's
 ROUGH = 0.1  # the gap to which a start is solved
 LEAST_CURVATURE = 1e-12
+OVERSHOOT = 1.35  # as in over-relaxation, going past the best step saves about a sixth of the steps
+
+
+class Points(NamedTuple):
+    """Samples in both of the kernel's layouts. A problem is made of the blocks that are ``listed``."""
+
+    rows: np.ndarray
+    blocks: np.ndarray
+    listed: np.ndarray
+
+    @classmethod
+    def of(cls, source: np.ndarray, chosen: np.ndarray, dtype: Any) -> "Points":
+        count, bands, lanes = len(chosen), source.shape[1], lane_count(dtype)
+        rows, blocks = (
+            np.empty((count, bands), dtype),
+            aligned_empty((-(-count // lanes), bands, lanes), dtype),
+        )
+        _copy_points(source, chosen, rows, blocks)
+        return cls(rows, blocks, np.arange(len(blocks)))
+
+
+class Cache(NamedTuple):
+    """Room for SMO: a flat ``table`` of ``WORK`` rows and then every kernel row, and two spare groups.
+
+    ``owners`` has the index in ``Points.rows`` of each kernel row's sample, and ``slots`` each sample's row.
+    """
+
+    table: np.ndarray
+    owners: np.ndarray
+    slots: np.ndarray
+
+    @classmethod
+    def of(cls, size: int, dtype: np.dtype, pool: SolverPool) -> "Cache":
+        """An empty cache for samples whose blocks have ``size`` lanes in all."""
+        table = pool.scratch((WORK + size + 2 * GROUP) * size, dtype)
+        return cls(table, np.empty(size + 2 * GROUP, np.intp), np.full(size, -1))
+
+
+@compiled
+def _copy_points(source: np.ndarray, chosen: np.ndarray, rows: np.ndarray, blocks: np.ndarray) -> None:
+    """Spare lanes repeat the last sample."""
+    _, bands, lanes = blocks.shape
+    for block in range(len(blocks)):
+        for lane in range(lanes):
+            i = min(block * lanes + lane, len(chosen) - 1)
+            row, copy = source[chosen[i]], rows[i]
+            for band in range(bands):
+                copy[band] = row[band]
+            for band in range(bands):
+                blocks[block, band, lane] = copy[band]
 
 
 @inlined
@@ -29,139 +91,155 @@ def _argmax(best: Any, start: Any) -> int:
 
 
 @inlined
-def _step(work: np.ndarray, rising: np.ndarray, falling: np.ndarray, step: float, lanes: int) -> Any:
-    """Apply a step to the residuals. Returns the best sample to raise, its residual, and the gap."""
-    size = work.shape[1]
-    top = bottom = filled(work, -np.inf)
-    start = filled(work, 0)
+def _step(table: np.ndarray, size: int, lanes: int, rising: int, falling: int, step: float) -> Any:
+    """Apply a step along two rows to the residuals. Returns the best to raise, its residual, and the gap."""
+    top = bottom = filled(table, -np.inf)
+    start = filled(table, 0)
     for at in range(0, size, lanes):
-        residual = load(work, at) - (load(rising, at) - load(falling, at)) * step
-        store(work, at, residual)
-        score = residual + load(work, CAN_RISE * size + at)
+        residual = load(table, at) - (load(table, rising + at) - load(table, falling + at)) * step
+        store(table, at, residual)
+        score = residual + load(table, CAN_RISE * size + at)
         start, top = if_greater(score, top, at, start), greater_of(score, top)
-        bottom = greater_of(load(work, CAN_FALL * size + at) - residual, bottom)
+        bottom = greater_of(load(table, CAN_FALL * size + at) - residual, bottom)
     return _argmax(top, start), largest(top), largest(top) + largest(bottom)
 
 
 @inlined
-def _partner(work: np.ndarray, row: np.ndarray, top: float, lanes: int) -> int:
+def _partner(table: np.ndarray, size: int, lanes: int, row: int, top: float) -> int:
     """The sample to lower against the one that has this kernel row and the residual ``top``."""
-    size = work.shape[1]
-    best = start = filled(work, 0)
+    best = start = filled(table, 0)
     for at in range(0, size, lanes):
-        slope = greater_of(top - load(work, at) + load(work, CAN_FALL * size + at), 0)
-        gain = slope * slope / greater_of(1 - load(row, at), LEAST_CURVATURE)
+        slope = greater_of(top - load(table, at) + load(table, CAN_FALL * size + at), 0)
+        gain = slope * slope / greater_of(1 - load(table, row + at), LEAST_CURVATURE)
         start, best = if_greater(gain, best, at, start), greater_of(gain, best)
     return _argmax(best, start)
 
 
 @inlined
-def _likely_next(work: np.ndarray, middle: float, lanes: int) -> int:
+def _likely_next(table: np.ndarray, size: int, lanes: int, middle: float) -> int:
     """The worst violator whose kernel row is not cached."""
-    size = work.shape[1]
-    best, start = filled(work, -np.inf), filled(work, 0)
+    best, start = filled(table, -np.inf), filled(table, 0)
     for at in range(0, size, lanes):
-        excess = load(work, at) - middle
+        excess = load(table, at) - middle
         score = greater_of(
-            load(work, CAN_RISE * size + at) + excess, load(work, CAN_FALL * size + at) - excess
+            load(table, CAN_RISE * size + at) + excess, load(table, CAN_FALL * size + at) - excess
         )
-        score += load(work, UNCACHED * size + at)
+        score += load(table, UNCACHED * size + at)
         start, best = if_greater(score, best, at, start), greater_of(score, best)
     return _argmax(best, start)
 
 
+@inlined
+def _fill_group(points: Points, owners: np.ndarray, first: int, linear: bool, table: np.ndarray) -> None:
+    """The kernel rows of the group of ``owners`` that begins at ``first``."""
+    rows, blocks, listed = points
+    lanes = blocks.shape[2]
+    size = len(listed) * lanes
+    i0, i1, i2, i3 = owners[first], owners[first + 1], owners[first + 2], owners[first + 3]
+    for block in range(len(listed)):
+        t0, t1, t2, t3 = squared_distances(blocks[listed[block]], rows, i0, i1, i2, i3)
+        if linear:  # as the weights sum to 0, this differs from the dot product only in the intercept
+            k0, k1, k2, k3 = 1 - t0 * 0.5, 1 - t1 * 0.5, 1 - t2 * 0.5, 1 - t3 * 0.5
+        else:
+            k0, k1, k2, k3 = exp2_negative(t0), exp2_negative(t1), exp2_negative(t2), exp2_negative(t3)
+        at = (WORK + first) * size + block * lanes
+        store(table, at, k0)
+        store(table, at + size, k1)
+        store(table, at + 2 * size, k2)
+        store(table, at + 3 * size, k3)
+
+
 @compiled
-def fill_rows(
-    points: np.ndarray, blocks: np.ndarray, owners: np.ndarray, linear: bool, rows: np.ndarray
-) -> None:
-    """The kernel rows of ``owners``, which are whole groups."""
-    lanes, size = blocks.shape[2], rows.shape[1]
-    for first in range(0, len(owners), GROUP):
-        i0, i1, i2, i3 = owners[first], owners[first + 1], owners[first + 2], owners[first + 3]
-        for block in range(len(blocks)):
-            t0, t1, t2, t3 = squared_distances(blocks[block], points, i0, i1, i2, i3)
-            if linear:  # as the weights sum to 0, this differs from the dot product only in the intercept
-                k0, k1, k2, k3 = 1 - t0 * 0.5, 1 - t1 * 0.5, 1 - t2 * 0.5, 1 - t3 * 0.5
-            else:
-                k0, k1, k2, k3 = exp2_negative(t0), exp2_negative(t1), exp2_negative(t2), exp2_negative(t3)
-            at = first * size + block * lanes
-            store(rows, at, k0)
-            store(rows, at + size, k1)
-            store(rows, at + 2 * size, k2)
-            store(rows, at + 3 * size, k3)
+def fill_rows(points: Points, owners: np.ndarray, start: int, stop: int, table: np.ndarray) -> None:
+    """Put the RBF kernel's rows of ``owners[start:stop]``, which are whole groups, in a cache's table."""
+    for first in range(start, stop, GROUP):
+        _fill_group(points, owners, first, False, table)
 
 
 @inlined
-def _mark(work: np.ndarray, sample: int, weight: float, low: float, high: float) -> None:
-    work[CAN_RISE, sample] = 0 if weight < high else -np.inf
-    work[CAN_FALL, sample] = 0 if weight > low else -np.inf
+def _mark(table: np.ndarray, size: int, sample: int, state: np.ndarray) -> None:
+    table[CAN_RISE * size + sample] = 0 if state[WEIGHT, sample] < state[HIGH, sample] else -np.inf
+    table[CAN_FALL * size + sample] = 0 if state[WEIGHT, sample] > state[LOW, sample] else -np.inf
 
 
-@compiled
-def optimise(
-    points: np.ndarray,
-    blocks: np.ndarray,
+@inlined
+def take_steps(
+    points: Points,
     state: np.ndarray,
     moved: np.ndarray,
-    start: np.ndarray,
     tolerance: float,
     steps: int,
     linear: bool,
-    table: np.ndarray,
-    cached: np.ndarray,
-) -> int:
+    cache: Cache,
+    used: int,
+) -> tuple[int, float, float]:
     """Improve the weights until the gap is within ``tolerance``, for at most ``steps`` steps.
 
-    The samples in ``start``, if any, are solved roughly before the others are let in. ``moved`` marks those
-    whose weight changes. ``blocks`` holds the ``points`` again. ``table`` has ``WORK`` rows and then room for
-    every kernel row and two spare groups; it begins with those of ``cached``. Returns the steps taken.
+    ``moved`` has a flag for each sample. Those that are set, if any, are solved roughly before the others are
+    let in; it then marks every sample whose weight changes. ``used`` rows of the ``cache`` are filled.
+    Returns the new number of those, the greatest residual whose weight can rise, and the gap.
     """
-    weight, low, high = state[WEIGHT], state[LOW], state[HIGH]
-    count, lanes, size = len(points), blocks.shape[2], table.shape[1]
-    work, cache = table[: WORK - 1], table[WORK:]
-    slots, owners = np.empty(count, np.int64), np.empty(GROUP, np.int64)
-    for sample in range(size):
-        work[RESIDUAL, sample] = table[WORK - 1, sample] = work[UNCACHED, sample] = 0
-        _mark(work, sample, 0.0, 0.0, 0.0)
+    table, owners, slots = cache
+    count, lanes = len(moved), points.blocks.shape[2]
+    size = len(points.listed) * lanes
+    for at in range(0, size, lanes):
+        for row in range(WORK):
+            store(table, row * size + at, filled(table, -np.inf if CAN_RISE <= row <= CAN_FALL else 0))
     for sample in range(count):
-        work[RESIDUAL, sample], slots[sample] = state[RESIDUAL, sample], -1
-    for slot, sample in enumerate(cached):
-        slots[sample], work[UNCACHED, sample] = slot, -np.inf
-    for sample in start:
-        _mark(work, sample, weight[sample], low[sample], high[sample])
+        table[sample] = state[RESIDUAL, sample]
+        table[UNCACHED * size + sample] = 0 if slots[sample] < 0 else -np.inf
+        if moved[sample]:
+            _mark(table, size, sample, state)
 
-    used, taken, starting, step = len(cached), 0, True, 0.0
-    rising = falling = table[WORK - 1]
+    starting, step = True, 0.0
+    rising = falling = ZEROS * size
     while True:
-        i, top, gap = _step(work, rising, falling, step, lanes)
+        i, top, gap = _step(table, size, lanes, rising, falling, step)
         if starting and not gap > ROUGH:
             for sample in range(count):
-                _mark(work, sample, weight[sample], low[sample], high[sample])
+                _mark(table, size, sample, state)
             starting, step = False, 0.0
             continue
         # After an overflow, the search for likely rows would repeat itself and overrun the cache.
-        if not tolerance < gap < np.inf or taken == steps:
+        if not tolerance < gap < np.inf or steps == 0:
             break
         j = i
         for turn in range(2):
             if turn:
-                j = _partner(work, cache[slots[i]], top, lanes)
+                j = _partner(table, size, lanes, (WORK + slots[i]) * size, top)
             if slots[j] < 0:
                 # Four rows cost little more than one, so three likely ones come too.
-                for slot in range(GROUP):
-                    owner = owners[slot] = _likely_next(work, top - gap / 2, lanes) if slot else j
-                    slots[owner], work[UNCACHED, owner] = used + slot, -np.inf
-                fill_rows(points, blocks, owners, linear, cache[used:])
+                for slot in range(used, used + GROUP):
+                    owner = _likely_next(table, size, lanes, top - gap / 2) if slot > used else j
+                    owners[slot] = points.listed[owner // lanes] * lanes + owner % lanes
+                    slots[owner], table[UNCACHED * size + owner] = slot, -np.inf
+                _fill_group(points, owners, used, linear, table)
                 used += GROUP
-        rising, falling = cache[slots[i]], cache[slots[j]]
-        room_i, room_j = high[i] - weight[i], weight[j] - low[j]
-        step = min(room_i, room_j, (top - work[RESIDUAL, j]) / max(2 - 2 * rising[j], LEAST_CURVATURE))
-        weight[i] = high[i] if step == room_i else weight[i] + step
-        weight[j] = low[j] if step == room_j else weight[j] - step
-        _mark(work, i, weight[i], low[i], high[i])
-        _mark(work, j, weight[j], low[j], high[j])
+        rising, falling = (WORK + slots[i]) * size, (WORK + slots[j]) * size
+        room_i, room_j = state[HIGH, i] - state[WEIGHT, i], state[WEIGHT, j] - state[LOW, j]
+        step = OVERSHOOT * (top - table[j]) / max(2.0 - 2.0 * table[rising + j], LEAST_CURVATURE)
+        step = min(min(room_i, room_j), step)
+        state[WEIGHT, i] = state[HIGH, i] if step == room_i else state[WEIGHT, i] + step
+        state[WEIGHT, j] = state[LOW, j] if step == room_j else state[WEIGHT, j] - step
+        _mark(table, size, i, state)
+        _mark(table, size, j, state)
         moved[i] = moved[j] = True
-        taken += 1
+        steps -= 1
     for sample in range(count):
-        state[RESIDUAL, sample] = work[RESIDUAL, sample]
-    return taken
+        state[RESIDUAL, sample] = table[sample]
+    return used, top, np.inf if starting else gap
+
+
+@compiled
+def optimise(
+    points: Points,
+    state: np.ndarray,
+    moved: np.ndarray,
+    tolerance: float,
+    steps: int,
+    linear: bool,
+    cache: Cache,
+    used: int,
+) -> None:
+    """``take_steps``, for calls from Python."""
+    take_steps(points, state, moved, tolerance, steps, linear, cache, used)
