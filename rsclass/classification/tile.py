@@ -62,7 +62,7 @@ class _Strip:
     layers: dict[str, np.ndarray]
     places: np.ndarray
     features: np.ndarray
-    guide: np.ndarray | None
+    guide: np.ndarray  # empty without a vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ class TileMapper:
             {name: layer.reshape(tile.shape) for name, layer in layers.items()},
             np.column_stack([probed // tile.width + tile.row, probed % tile.width + tile.col]),
             X[probed],
-            self.vote.guide(X, tile.shape) if self.vote else None,
+            self.vote.guide(X, tile.shape) if self.vote else np.empty(0),
         )
 
 
