@@ -18,6 +18,7 @@ from rsclass.scenes.probes import TILE_VALUES, read_features, tiling_for
 from rsclass.scenes.scene import Scene
 from rsclass.training.smoothing.vote import Vote, vote_margin
 
+KEPT_BYTES = 24 * 2**20
 LARGEST_SIDE = 2048
 LARGEST_PIXELS = 1_500_000  # of a tile that is wider than that
 PROBED_PIXELS = 30_000  # about this many of a scene's pixels are compared with the training samples
@@ -103,6 +104,9 @@ class TileMapper:
         return self(tile).index
 
     def __call__(self, tile: Tile) -> MappedTile:
+        # glibc keeps free memory up to twice the largest block that was freed. Without this one, which is
+        # never touched, it would return each tile's arrays to the system, and fault them in for the next.
+        np.empty(KEPT_BYTES, np.uint8)
         outer = tile.grown(self.margin, self.scene.grid.shape)
         # A large tile is labelled a few rows at a time, so that only its classes are ever held whole.
         rows = max(2 * TILE_VALUES // len(self.labeller.feature_set.names) // outer.width, 1)
