@@ -50,7 +50,7 @@ def dataset(samples: Samples, options: TrainOptions) -> tuple[FeatureSet, Datase
 
 def _feature_weights(samples: Samples, feature_set: FeatureSet, data: Dataset) -> np.ndarray:
     """See ``coverage``. A band's mean over a window goes with the band."""
-    count = len(feature_set.bands) + len(feature_set.indices)
+    count = len(replace(feature_set, context=None).names)
     of_pixel = replace(feature_set, context=None, log_offsets=feature_set.log_offsets[:count])
     bands = np.concatenate(list(samples.scene_pixels.values()))
     bands = bands[:: len(bands) // COVERAGE_PIXELS + 1].T[:, None]
