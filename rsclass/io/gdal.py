@@ -42,7 +42,7 @@ HTTP_SETTINGS = {
 _DATASET_LOCK = threading.RLock()  # for callers' datasets, which several scenes may share
 _held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
 _network: ContextVar[Mapping[str, Any]] = ContextVar("network", default=MappingProxyType({}))
-_UNANSWERED = re.compile(r"HTTP response code on .*: (0|408|429|50[234])$")
+_UNANSWERED = re.compile(r"HTTP response code( on .*)?: (0|408|429|50[234])$|^CURL error")
 _unanswered: set[str] = set()  # GDAL takes the sidecars of these URLs for absent until the process ends
 
 
@@ -160,19 +160,34 @@ def open_raster(source: Any, name: str | None = None) -> DatasetReader:
             messages = stack.enter_context(_over_network()) if is_remote(source) else []
             if archive_of(source):  # GDAL would write a file of its own beside a .tar.gz
                 stack.enter_context(rasterio.Env(CPL_VSIL_GZIP_WRITE_PROPERTIES="NO"))
+            fetched = not is_remote(source) or "?" in str(source) or _fetch_sidecar(source, messages)
             note_input(dataset := rasterio.open(gdal_name(source)))
             if not is_remote(source):
                 check_complete(dataset, name or display_name(source), open_raster)
             # GDAL goes on without a sidecar that it could not ask for, though that may hold the nodata.
             if any(map(_UNANSWERED.search, messages)):
                 _unanswered.add(os.fspath(source))
-            if os.fspath(source) not in _unanswered:
+            if fetched and os.fspath(source) not in _unanswered:
                 return dataset
             dataset.close()
             reason = "cannot be read whole: the server failed on its sidecar files. Start again later."
     except (*GDAL_ERRORS, ValueError) as error:
         reason = _why_unopened(source, error)
     raise InputError(f"{name or display_name(source)} {reason}")
+
+
+def _fetch_sidecar(source: Any, messages: list[str]) -> bool:
+    """Put a URL's .aux.xml in GDAL's cache, or give False. Asking by itself, GDAL hides a failed GET."""
+    url = os.fsdecode(gdal_name(source))
+    for _ in range(2):  # the second time, only a sidecar that did not arrive is asked for
+        start = len(messages)
+        try:
+            rasterio.open(url + ".aux.xml").close()
+        except GDAL_ERRORS as error:
+            messages.append(str(error))
+        if not any("Retrying" in message and ".aux.xml" in message for message in messages[start:]):
+            return True
+    return False
 
 
 def _why_unopened(source: Any, error: Exception) -> str:

@@ -1,5 +1,6 @@
 """``rsclass change``: what became of each class between two maps."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +33,7 @@ from rsclass.report.change import signed, write_change
 from rsclass.report.pictures import file_name
 
 FILES = ("map.tif", "legend.csv", *REPORT_FILES)
+_SMOOTHING = re.compile(r"pixels within \d+|\d+ majority filter|fewer than \d+ pixels")  # in a map's method
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +80,7 @@ def change(job: ChangeJob) -> Change:
         open_map(job.after, job.threads) as after,
     ):
         apply_legend(job.legend, [before, after])
-        cautions = _class_cautions(before, after)
+        cautions = _class_cautions(before, after) + _smoothing_cautions(before, after)
         pair, dates = MapPair(before, after), _dates(job, before, after)
         groups = read_groups(job.groups, pair.legend)
         plain = pair.areas(job.threads)
@@ -176,6 +178,17 @@ def _class_cautions(before: MapFile, after: MapFile) -> list[str]:
         f"Only the {which} map has {listed(alone)}, so all of that counts as change."
         for which, own, other in (("first", first, second), ("second", second, first))
         if (alone := [name for key, name in own.items() if key not in other])
+    ]
+
+
+def _smoothing_cautions(before: MapFile, after: MapFile) -> list[str]:
+    """Each training chooses its own vote, so this happens under the defaults."""
+    methods = [each.tags.get("method") for each in (before, after)]
+    if not all(methods) or len({frozenset(_SMOOTHING.findall(method or "")) for method in methods}) == 1:
+        return []
+    return [
+        "The two maps were smoothed differently, and that alone poses as change. Make both with the same "
+        f"{flag('smooth')}, {flag('majority')} and {flag('mmu')}."
     ]
 
 

@@ -55,19 +55,21 @@ def composite(job: CompositeJob) -> Composite:
     """Write each band's median over the dates on which a pixel is clear, on the first date's grid."""
     check_output(job.output, job.overwrite, job.dates)
     sources = as_datasets([found for source in job.dates for found in expand_pattern(source)])
-    if len(sources) < 2:
-        raise InputError("A composite takes two dates or more. Give each as a raster or a product folder.")
     options = job.only(SceneOptions, stack=sources[1:])
     with gdal_settings(), open_scene(sources[0], options, all_dates=True) as scene:
+        if (dates := len(scene.dates)) < 2:  # one file may have a time axis
+            raise InputError(
+                "A composite takes two dates or more. Give each as a raster or a product folder."
+            )
         pairs = zip(scene.info.stacked_bands, scene.band_products, strict=True)
         bands = tuple(name for name, product in pairs if product == 0)
-        if len(scene.info.bands) != len(bands) * len(sources):
+        if len(scene.info.bands) != len(bands) * dates:
             raise InputError("A composite has the same bands from every date. Name only the first date's.")
         if clouds := scene.describe_clouds(job.threads, filled=False):
             log.info("%s", clouds)
         with staged(job.output, job.overwrite, scene.files) as temporary:
             clear = _write(temporary, scene, bands, job.threads)
-    return Composite(Path(job.output), bands, len(sources), clear / (scene.grid.height * scene.grid.width))
+    return Composite(Path(job.output), bands, dates, clear / (scene.grid.height * scene.grid.width))
 
 
 def _write(path: Path, scene: Scene, bands: tuple[str, ...], threads: int | None) -> int:

@@ -27,6 +27,7 @@ CORNER_PIXELS = 8  # and this far, if it covers a corner
 LONGEST = 2048  # a patch that is longer is fill, which bounds what has to be read around a tile
 LEADING_BANDS = 4  # of unnamed bands, the fewest that are taken as optical
 TRAILING_LAYERS = 3  # and the most that are not
+FAR = (-999, 1e19)  # no ground has one value this low or high in three bands, such as NetCDF's 9.97e36
 
 _warned_of: WeakSet[File] = WeakSet()
 
@@ -38,7 +39,7 @@ def white_values(band: Band, band_count: int) -> list[int]:
     if band.file.bits:
         values.add(2**band.file.bits - 1)
     if band_count > 2 and dtype.itemsize > 1:
-        values |= {255, 65535} if dtype.itemsize > 2 else {255}
+        values |= {255, 32767, 65535} if dtype.itemsize > 2 else {255}
     return sorted(values - set(band.nodata))
 
 
@@ -127,7 +128,8 @@ class FillFinder:
         for layer in layers:
             _clear_voids(layer, valid)
         for group, white in zip(self.groups, whites, strict=True):
-            found = _all_equal([layers[i] for i in group], _fill_values(self.bands[group[0]]))
+            own = [layers[i] for i in group]
+            found = _all_equal(own, _may_be_fill(own[0], self.bands[group[0]], len(group)))
             if found is not None:
                 valid &= ~found
             if not white.any():
@@ -141,7 +143,8 @@ class FillFinder:
                 valid &= ~self.white_fill.find_in_picture(white, tile)
 
     def _white(self, group: list[int], layers: Layers, declared: np.ndarray) -> np.ndarray:
-        white = _all_equal([layers[i] for i in group], white_values(self.bands[group[0]], len(group)))
+        own = [layers[i] for i in group]
+        white = _all_equal(own, _is_among(own[0], white_values(self.bands[group[0]], len(group))))
         return np.zeros_like(declared) if white is None else white & declared
 
     def _read_white(self, group: list[int], read: ReadStored, window: Tile) -> np.ndarray:
@@ -202,23 +205,30 @@ def _clear_voids(layer: np.ndarray, valid: np.ndarray) -> None:
             valid &= layer != void
 
 
-def _fill_values(band: Band) -> list[int]:
-    """The values that are fill wherever all bands hold them."""
+def _may_be_fill(layer: np.ndarray, band: Band, band_count: int) -> np.ndarray:
+    """Where a band has a value that is fill if all bands hold it."""
     dtype = np.dtype(band.dtype)
-    return [0] if dtype.kind == "u" else [0, -999, *type_limits(dtype)[:1]]
+    if dtype.kind == "u":
+        return layer == 0
+    if band_count > 2 and dtype.itemsize > 1:
+        return (layer == 0) | (layer <= FAR[0]) | (dtype.kind == "f" and layer >= FAR[1])
+    return _is_among(layer, [0, -999, *type_limits(dtype)[:1]])
 
 
-def _all_equal(layers: Sequence[np.ndarray], values: Sequence[int]) -> np.ndarray | None:
-    """Where all layers hold the same one of ``values``, or None if nowhere.
-
-    Most tiles have none of them in their first band, and the other bands then cost nothing.
-    """
-    first = layers[0]
-    found = np.zeros(first.shape, bool)
+def _is_among(layer: np.ndarray, values: Sequence[int]) -> np.ndarray:
+    found = np.zeros(layer.shape, bool)
     for value in values:
-        found |= first == value
+        found |= layer == value
+    return found
+
+
+def _all_equal(layers: Sequence[np.ndarray], found: np.ndarray) -> np.ndarray | None:
+    """Which of the pixels ``found`` hold one value in all layers, or None if none does.
+
+    Most tiles have no such pixel in their first band, and the other bands then cost nothing.
+    """
     for layer in layers[1:]:
         if not found.any():
             return None
-        found &= layer == first
+        found &= layer == layers[0]
     return found if found.any() else None

@@ -143,10 +143,13 @@ def test_a_passing_fault_of_the_server_is_retried(nodata_after, tmp_path, status
     assert not (tmp_path / "faults").read_text()
 
 
-def test_a_sidecar_that_keeps_failing_is_not_passed_over(nodata_after):
+@pytest.mark.parametrize(
+    ("verb", "status"), [("HEAD", 503), ("HEAD", 0), ("GET", 503), ("GET", 500), ("GET", 0)]
+)
+def test_a_sidecar_that_keeps_failing_is_not_passed_over(nodata_after, verb, status):
     for _ in range(2):
         with pytest.raises(InputError, match="sidecar"):
-            nodata_after(["HEAD scene.tif.aux.xml 503"] * 99)
+            nodata_after([f"{verb} scene.tif.aux.xml {status}"] * 99)
 
 
 def test_a_passing_fault_is_retried_for_labels_too(url, tmp_path, monkeypatch):

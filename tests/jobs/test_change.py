@@ -154,3 +154,12 @@ def test_a_sample_corrects_the_false_change_and_its_intervals_cover_the_truth(ch
         intervals = rsclass.assess(result.map, frame).estimates.area_intervals
         covered += [each.low <= area <= each.high for each, area in zip(intervals, truth, strict=True)]
     assert np.mean(covered) >= 0.88
+
+
+@pytest.mark.parametrize("second", [{}, {"smooth": 3}, {"majority": 3}, {"mmu": 4}])
+def test_maps_that_were_smoothed_differently_are_named(tmp_path, striped, caplog, second):
+    for name, options in (("a.tif", {}), ("b.tif", second)):
+        rsclass.classify(striped.scene, striped.model_file, tmp_path / name, **{"smooth": 0} | options)
+    rsclass.change(tmp_path / "a.tif", tmp_path / "b.tif", tmp_path / "out")
+    for text in (caplog.text, (tmp_path / "out/report.html").read_text("utf-8")):
+        assert ("smoothed differently" in text) == bool(second)

@@ -9,6 +9,7 @@ import rasterio
 import rasterio.shutil
 from affine import Affine
 
+import rsclass
 from rsclass.errors import InputError
 from rsclass.io.input_files import is_input
 from rsclass.io.inputs import tracking_inputs
@@ -221,6 +222,10 @@ def test_a_time_axis_gives_dates_with_their_own_clouds(tmp_path):
     scene = scene_of(store, bands="red,nir")
     assert scene.info.bands == ("red_date1", "nir_date1", "red_date2", "nir_date2")
     assert corner(scene) == [100, 300, 100, 300]
+    assert corner(scene_of(rsclass.composite(store, tmp_path / "median.tif", bands="red,nir").path)) == [
+        100,
+        300,
+    ]
 
 
 def test_a_model_of_format_1_reads_products_as_it_was_trained(tmp_path):

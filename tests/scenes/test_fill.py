@@ -165,3 +165,14 @@ def test_white_that_is_taken_as_fill_is_named_once(tmp_path, caplog, side, warni
     scene = scene_of(write_raster(tmp_path / "a.tif", np.where(area(9, 9, side, side), 65535, VALUES)))
     assert_same_in_tiles(scene, (17, 23))
     assert caplog.text.count("such as snow") == warnings
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("int16", -28672), *(("float32", v) for v in (-999.9, -9999.9, -1e30, 1e20, 9.96921e36, 32767))],
+)
+def test_one_far_value_in_every_band_is_fill(tmp_path, dtype, value):
+    values = VALUES.astype(dtype)
+    values[:, ROWS < 9] = value
+    values[:, 30, 30] = [-1200, -1200, -1200, -1100]
+    assert np.array_equal(missing(write_raster(tmp_path / "a.tif", values)), ROWS < 9)
