@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import rsclass
-from benchmarks.speed import commands, estimator, forest, growth, workbench
+from benchmarks.speed import commands, estimator, forest, growth, plugin, workbench
 from benchmarks.speed.measuring import hardware
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "scene": commands.scene,
     "start": commands.start,
     "workbench": workbench.workbench,
+    "plugin": plugin.plugin,
     "options": growth.options,
     "growth": growth.growth,
 }

@@ -12,7 +12,7 @@ from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from .job import Job
-from .maps import IS_LIVE, SCENE_FILES, add_layer
+from .maps import IS_LIVE, SCENE_FILES, add_layer, set_visible
 from .polygons import save_edits
 from .sources import Problem, folder_of, free_path, vector_file
 from .widgets import Filter, button, layer_box, row
@@ -29,7 +29,7 @@ class Accuracy(QWidget):
         self.map = layer_box(Filter.RasterLayer, without=["wms", "wcs", "arcgismapserver"])
         self.points = layer_box(Filter.PointLayer, without=["memory"])
         self.count = QgsSpinBox(maximum=100_000, singleStep=50, toolTip="How many points to draw")
-        self.count.setClearValue(0, "As advised")
+        self.count.setClearValue(0, "auto")
         self.heading = {name: QLineEdit() for name in ("title", "author", "client")}
         form = QFormLayout(self)
         form.addRow("Map", self.map)
@@ -54,6 +54,7 @@ class Accuracy(QWidget):
         def load() -> None:
             layer = QgsVectorLayer(str(path), f"{path.stem} ({path.parent.name})")
             add_layer(layer)
+            set_visible(layer, False)  # over the map, they would give away their classes
             self.points.setLayer(layer)
 
         path = free_path(folder_of(self.chosen_map()), "points", ".gpkg")

@@ -166,6 +166,7 @@ class Dock(QgsDockWidget):
         scrolling.setFrameShape(QScrollArea.Shape.NoFrame)
         scrolling.setWidget(page)
         self.setWidget(_column(scrolling, self.job, self.messages))
+        self.widget().layout().setStretchFactor(scrolling, 1)
 
     def _connect(self) -> None:
         keys, classes = Keys(self.press, self), self.class_list

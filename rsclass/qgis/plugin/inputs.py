@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProject,
     QgsRasterLayer,
     QgsVectorLayer,
+    QgsWkbTypes,
 )
 from qgis.gui import QgsFieldComboBox
 from qgis.PyQt.QtCore import pyqtSignal
@@ -88,10 +89,12 @@ class Inputs(QWidget):
         self.scene.setLayer(layer)
 
     def create_layer(self, path: str) -> None:
-        if Path(path).exists():
-            raise Problem(f"{path} exists. Choose a new name, or add that file to the project and choose it.")
-        new_layer(path, self._scene_layer().crs())
+        """A file that exists is opened, and never replaced."""
+        if not Path(path).exists():
+            new_layer(path, self._scene_layer().crs())
         layer = QgsVectorLayer(path, Path(path).stem)
+        if layer.geometryType() != QgsWkbTypes.GeometryType.PolygonGeometry:
+            raise Problem(f"{path} exists, and is no layer of polygons. Choose another name.")
         add_layer(layer)
         self.layer.setLayer(layer)
 

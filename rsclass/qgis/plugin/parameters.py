@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from qgis.core import (
@@ -137,7 +136,7 @@ def _read_sources(option: Described, given: Any, context: QgsProcessingContext) 
     """The option's files, and the option that names their layer where that is needed."""
     items, files, options = _flattened(given), [], {}
     for item in items:
-        if isinstance(item, str) and not os.path.exists(item):
+        if isinstance(item, str):  # a dialog names a layer by its source, and it may have unsaved edits
             item = QgsProcessingUtils.mapLayerFromString(item, context, "|" in item) or item
         if isinstance(item, QgsVectorLayer):
             path, layer_name = vector_file(item)
