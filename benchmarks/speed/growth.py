@@ -15,7 +15,8 @@ NAMES = "blue,green,red,nir,swir,swir2"
 
 
 def words(options):
-    flags = [(f"--{name.replace('_', '-')}", value) for name, value in options.items()]
+    repeated = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
+    flags = [(f"--{name.replace('_', '-')}", value) for name in repeated for value in repeated[name]]
     return [word for flag, value in flags for word in ([flag] if value is True else [flag, value])]
 
 

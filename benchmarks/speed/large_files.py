@@ -2,9 +2,11 @@
 
 import os
 import re
+import tarfile
 import zipfile
 from functools import wraps
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import geopandas as gpd
 import numpy as np
@@ -97,13 +99,29 @@ def sentinel2_labels(path, side):
 @kept(".tif")
 def gewata(path, side, layout, compress):
     """`repeated_gewata` in "tiles" or in one "strip"."""
-    plain = repeated_gewata.__wrapped__(path.parent, side)[0]
     blocks = {"tiled": True, "blockxsize": 512, "blockysize": 512} if layout == "tiles" else {"tiled": False}
-    with rasterio.open(plain) as source:
+    with TemporaryDirectory() as folder, rasterio.open(repeated_gewata(Path(folder), side)[0]) as source:
         profile = source.profile | {"blockysize": side, "compress": compress, "zlevel": 1} | blocks
         with rasterio.Env(GDAL_CACHEMAX=2**32), rasterio.open(path, "w", **profile) as out:
             out.write(source.read())
-    plain.unlink()
+
+
+@kept(".zip")
+def gewata_zip(path, side):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        _pack_bands(archive.write, side)
+
+
+@kept(".tar.gz")
+def gewata_tar(path, side):
+    with tarfile.open(path, "w:gz", compresslevel=1) as archive:
+        _pack_bands(archive.add, side)
+
+
+def _pack_bands(add, side):
+    with TemporaryDirectory() as folder:
+        for band in repeated_gewata(Path(folder), side, "band files"):
+            add(band, band.name)
 
 
 @kept(".tif")

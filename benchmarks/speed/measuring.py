@@ -67,8 +67,13 @@ sys.exit(code)
 
 
 def usage(*words, python=sys.executable):
-    """What one Python process with these arguments takes. Memory is its peak resident size."""
-    seconds, cpu_seconds, kilobytes = call(sys.executable, "-c", USAGE, python, "-P", *words).stdout.split()
+    """What one Python process with these arguments takes."""
+    return process_usage(python, "-P", *words)
+
+
+def process_usage(*words):
+    """Memory is the peak resident size."""
+    seconds, cpu_seconds, kilobytes = call(sys.executable, "-c", USAGE, *words).stdout.split()
     return Usage(float(seconds), float(cpu_seconds), int(kilobytes) // 1024)
 
 
