@@ -223,6 +223,10 @@ def _gather(read: Read, row: np.ndarray, col: np.ndarray, limit: int, largest: S
             values[:, half], valid[half] = pixels
         return values, valid
     values, valid = read(window, (height, width))
-    at = (row - window.row) * height // window.height * width + (col - window.col) * width // window.width
+    row, col = (row - window.row) * height // window.height, (col - window.col) * width // window.width
+    if row.shape[1:] == col.shape[:-1] == (1,):  # upright grids: whole rows are copied at once
+        values, valid = (each.take(col[0], axis=-1).take(row[:, 0], axis=-2) for each in (values, valid))
+        return values, valid
+    at = row * width + col
     valid = np.ones(at.shape, bool) if valid.all() else valid.take(at)
     return values.reshape(len(values), -1).take(at, axis=1), valid

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyproj
 from affine import Affine
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
@@ -111,6 +110,8 @@ class Grid:
 
 def crs_title(crs: Any) -> str:
     """Its name and code or, where the file gives it neither, its projection and ellipsoid."""
+    import pyproj  # slow to import, and classifying does not need it
+
     known = pyproj.CRS.from_user_input(crs)
     known = known.source_crs if known.is_bound and known.source_crs else known
     if known.name.lower() not in ("unknown", "unnamed"):

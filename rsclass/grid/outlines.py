@@ -12,8 +12,8 @@ from rsclass.base.grouping import components
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.progress import track
 
-STRIP_PIXELS = 2**18
-BATCH_CORNERS = 2**18
+STRIP_PIXELS = 2**17
+BATCH_CORNERS = 2**17
 OUTSIDE = -1
 
 _PATCH = np.dtype([("number", np.int64), ("area", float), ("value", np.uint8)])

@@ -102,6 +102,9 @@ def display_bands(scene: Scene, wanted: Sequence[int | str]) -> list[int]:
 
 
 def _composite(scene: Scene, bands: list[int], map_file: MapFile, shape: tuple[int, ...]) -> str:
+    if len(shown := sorted(set(bands))) == 3:  # the others need no decoding; fewer could not tell fill
+        scene = scene.with_bands(np.isin(range(len(scene.info.bands)), shown))
+        bands = [shown.index(band) for band in bands]
     values, valid = scene.picture(LONGEST)
     colors = np.full((3, *valid.shape), 255, np.uint8)
     if valid.any():
