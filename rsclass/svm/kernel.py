@@ -40,12 +40,17 @@ class Expansion(NamedTuple):
 
     @classmethod
     def of(
-        cls, vectors: np.ndarray, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray
+        cls,
+        vectors: np.ndarray,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        weights: np.ndarray,
+        dtype: Any = None,
     ) -> "Expansion":
-        """From the weight of vector ``rows[i]`` in column ``columns[i]``, in the precision of ``vectors``."""
+        """From the weight of vector ``rows[i]`` in column ``columns[i]``, as ``dtype`` or theirs."""
         width = int(columns.max(initial=0)) + 1
         keys, entries = np.unique(rows // GROUP * width + columns, return_inverse=True)
-        table = np.zeros((len(keys), GROUP), vectors.dtype)
+        table = np.zeros((len(keys), GROUP), dtype or vectors.dtype)
         table[entries, rows % GROUP] = weights
         first = np.searchsorted(keys // width, np.arange(-(-len(vectors) // GROUP) + 1))
         return cls(np.ascontiguousarray(vectors), first, keys % width, table)
@@ -88,14 +93,20 @@ def group_of(group: int, count: int) -> tuple[int, int, int, int]:
 
 
 @inlined
+def add_group(
+    expansion: Expansion, group: int, t0: Any, t1: Any, t2: Any, t3: Any, sums: np.ndarray, lanes: int
+) -> None:
+    """Add a group's terms to ``sums``, given its squared distances from the points of a block."""
+    k0, k1, k2, k3 = exp2_negative(t0), exp2_negative(t1), exp2_negative(t2), exp2_negative(t3)
+    for entry in range(expansion.first[group], expansion.first[group + 1]):
+        w = expansion.weights[entry]
+        add_into(sums, expansion.columns[entry] * lanes, k0 * w[0] + k1 * w[1] + k2 * w[2] + k3 * w[3])
+
+
+@inlined
 def add_expansion(block: np.ndarray, expansion: Expansion, sums: np.ndarray) -> None:
     """Add the expansion's value at the points of a block to ``sums``: float64, (column, lane)."""
-    vectors, first, columns, weights = expansion
-    lanes = block.shape[1]
-    for group in range(len(first) - 1):
-        i0, i1, i2, i3 = group_of(group, len(vectors))
-        t0, t1, t2, t3 = squared_distances(block, vectors, i0, i1, i2, i3)
-        k0, k1, k2, k3 = exp2_negative(t0), exp2_negative(t1), exp2_negative(t2), exp2_negative(t3)
-        for entry in range(first[group], first[group + 1]):
-            w = weights[entry]
-            add_into(sums, columns[entry] * lanes, k0 * w[0] + k1 * w[1] + k2 * w[2] + k3 * w[3])
+    for group in range(len(expansion.first) - 1):
+        i0, i1, i2, i3 = group_of(group, len(expansion.vectors))
+        t0, t1, t2, t3 = squared_distances(block, expansion.vectors, i0, i1, i2, i3)
+        add_group(expansion, group, t0, t1, t2, t3, sums, block.shape[1])

@@ -166,6 +166,11 @@ def greater_of(typing: Any, a: Any, b: Any) -> Any:
     return _first_lanes(a, b)(a, b), _lanewise(lambda builder, x, y: _if_greater(builder, x, y, x, y))
 
 
+@intrinsic
+def lesser_of(typing: Any, a: Any, b: Any) -> Any:
+    return _first_lanes(a, b)(a, b), _lanewise(lambda builder, x, y: _if_greater(builder, x, y, y, x))
+
+
 def _define(instruction: str, *operators: Callable) -> None:
     def result(a: Any, b: Any) -> Lanes | None:
         return _first_lanes(a, b)
@@ -250,3 +255,42 @@ def transpose(typing: Any, source: Any, target: Any, row: Any, col: Any) -> Any:
             builder.store(values, place, align=4)
 
     return types.void(source, target, types.intp, types.intp), emit
+
+
+def _whole(bits: int, count: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), count)
+
+
+@intrinsic
+def packed(typing: Any, first: Any, second: Any) -> Any:
+    """The integers nearest to two float32 lanes, as the 16-bit halves of int32 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        shifter, count = args[0].type([1.5 * 2.0**23] * first.count), first.count
+        bits = [builder.bitcast(builder.fadd(each, shifter), _whole(32, count)) for each in args]
+        halves = [builder.trunc(each, _whole(16, count)) for each in bits]
+        in_turn = _whole(32, 2 * count)([i // 2 + i % 2 * count for i in range(2 * count)])
+        return builder.bitcast(builder.shuffle_vector(*halves, in_turn), _whole(32, count))
+
+    return Lanes(types.int32)(first, second), emit
+
+
+@intrinsic
+def packed_products(typing: Any, total: Any, a: Any, b: Any) -> Any:
+    """``total`` plus both products of the halves of ``a`` and ``b``: one instruction on x86."""
+
+    def operation(builder: Any, before: Any, *factors: Any) -> Any:
+        count = 2 * total.count
+        halves = [builder.bitcast(each, _whole(16, count)) for each in factors]
+        products = builder.mul(*(builder.sext(each, _whole(32, count)) for each in halves))
+        picks = [_whole(32, total.count)(list(range(half, count, 2))) for half in (0, 1)]
+        both = builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
+        return builder.add(before, both)
+
+    return total(total, a, b), _lanewise(operation)
+
+
+@intrinsic
+def as_floats(typing: Any, integers: Any) -> Any:
+    lanes = Lanes(types.float32)
+    return lanes(integers), lambda c, b, s, args: b.sitofp(args[0], c.get_value_type(lanes))

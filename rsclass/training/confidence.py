@@ -96,4 +96,4 @@ class Novelty:
         return cls(points[chosen], float(np.sqrt(max(reach, to_any.max(), 1e-12))))
 
     def __call__(self, X: np.ndarray, todo: np.ndarray, scaler: Scaler) -> np.ndarray:
-        return nearest(X, todo, scaler, self.landmarks)[1] / np.float32(self.radius)
+        return nearest(X, todo, scaler, self.landmarks, only_distances=True)[1] / np.float32(self.radius)

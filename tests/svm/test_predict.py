@@ -5,12 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from rsclass.svm.blocks import Scaler
+from rsclass.svm.blocks import PixelArray, Scaler
 from rsclass.svm.machine import Machine, NearestSeed, TreePlanes
 from rsclass.svm.predict import planning
 from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.predict.products import blocks_for, settle_products
 from rsclass.svm.predict.series import factors
-from rsclass.svm.predict.winners import split_by_class
+from rsclass.svm.predict.vote import Prediction, VoteBuffers
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.training.learner import Method
 from rsclass.training.svm import SVMLearner
@@ -46,14 +47,16 @@ def smallest_margins(machine, values, labels):
 
 
 def with_cells(monkeypatch, machine, scaler, X, depth, degree):
-    """Cells of two degrees, some of which lack some pairs; and the likely winners' stage after them."""
+    """Cells of two degrees, some of which lack some pairs; then the likely winners, maybe in 16 bits."""
     listed = np.random.default_rng(depth).random((2**depth, len(machine.pairs))) < 0.7
     listed[::2] = listed[:, 0] = True
     degrees = np.resize([degree, degree, max(degree - 1, 1)], 2**depth)
     monkeypatch.setattr(planning, "may_save_time", lambda *_: True)
     monkeypatch.setattr(planning, "plan", lambda *_: planning.Plan(degrees, listed))
     predictor = Predictor(machine, scaler)
-    predictor.cascade.winners = split_by_class(machine, predictor.cascade.single.vectors)
+    cascade = predictor.cascade
+    cascade.products = cascade.rounded(1) if degree % 2 == 0 else None
+    cascade.winners = cascade.split(cascade.products or cascade.single)
     predictor.compact(lambda: X, len(X), 1)
     assert predictor.cascade.cells is not None
     return predictor
@@ -139,9 +142,27 @@ def test_many_classes_are_mostly_settled_by_the_likely_winner_however_the_pixels
     some = rng.permutation(len(pixels))[:777]
     assert (predictor.decide(pixels[some], slack=0.05).margins == whole.margins[some]).all()
 
+    assert predictor.cascade.products
     predictor.cascade.single.weights[:] = predictor.cascade.double.weights[:] = 0
-    predictor.cascade.cells.series[:] *= 1.1  # they only guess
     assert (predictor.decide(pixels).labels == whole.labels).mean() > 0.95
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_error_of_16_bit_products_never_exceeds_its_bound(seed):
+    rng = np.random.default_rng(seed)
+    bands, vectors = int(rng.choice([1, 2, 17, 64, 301])), int(rng.choice([1, 5, 80]))
+    machine = random_machine(
+        rng, bands, 3, vectors, 10 ** rng.uniform(-4, 1) / bands, 10 ** rng.uniform(-1, 4)
+    )
+    machine.vectors[0, 0] *= 10.0 ** (seed % 4)
+    X = np.vstack([awkward_pixels(rng, machine)[1800:], -machine.vectors, np.eye(bands) * 3])
+    predictor, prediction = Predictor(machine), Prediction.empty(len(X), machine, False, True)
+    cascade, buffers = predictor.cascade, VoteBuffers.of(machine, np.float32, 0, np.inf)
+    work = *blocks_for(bands), cascade.scaler, cascade.rounded(1)
+    exact, lanes = decision_values(machine, X), buffers.errors.shape[1]
+    for block in np.array_split(np.arange(len(X)), len(X) // lanes + 1):
+        settle_products(PixelArray.of(X), block.copy(), predictor._pair_table, buffers, prediction, *work)
+        assert (np.abs(prediction.values - exact)[block] <= buffers.errors.T[: len(block)]).all()
 
 
 @pytest.mark.parametrize(("bands", "degree"), [(1, 5), (2, 2), (3, 4), (4, 3), (9, 1)])

@@ -36,7 +36,7 @@ def test_avx2_alone_is_vectorised_and_right_without_a_writable_cache():
 import numba.core.caching as caching
 caching.CacheImpl._locator_classes = []  # as if no folder were writable
 import numpy as np
-from rsclass.svm.predict import direct
+from rsclass.svm.predict import direct, products
 from rsclass.svm.predict.predictor import Predictor
 from tests.svm.oracles import decision_values, random_machine, voted
 rng = np.random.default_rng(0)
@@ -45,6 +45,10 @@ assert (Predictor(machine).decide(X).labels == voted(machine, decision_values(ma
 code = "".join(direct.settle_rbf.inspect_asm().values())
 assert "zmm" not in code
 assert any("vfmadd" in line and "ps" in line and "ymm" in line for line in code.splitlines())
+predictor = Predictor(machine)
+predictor.cascade.products = predictor.cascade.rounded(1)
+assert (predictor.decide(X).labels == voted(machine, decision_values(machine, X))).all()
+assert "vpmaddwd" in "".join(products.settle_products.inspect_asm().values())
 """
     environment = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)

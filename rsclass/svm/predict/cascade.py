@@ -1,6 +1,6 @@
 """The stages that decide pixels for the RBF kernel, from the cheapest to the most precise.
 
-They are a cell's series, the likely winner's vectors, every vector in float32, and then in float64. Each
+They are a cell's series, the likely winner's vectors, and every vector in 16 bits, float32 and float64. Each
 bounds its own error, and passes on the pixels whose label could change within that error.
 """
 
@@ -16,11 +16,16 @@ from rsclass.svm.machine import Machine
 from rsclass.svm.predict import planning
 from rsclass.svm.predict.cells import Cells, Queues, settle_cells
 from rsclass.svm.predict.direct import settle_rbf
+from rsclass.svm.predict.norms import inner_products
+from rsclass.svm.predict.products import Products, Rounded, blocks_for, settle_products, slopes_of
 from rsclass.svm.predict.vote import Prediction
-from rsclass.svm.predict.winners import likely_share, settle_winners, split_by_class
+from rsclass.svm.predict.winners import likely_share, part_of, settle_winners
 
 UNIT = math.sqrt(2 * math.log(2))  # from the kernel's coordinates to the series'
 GUESS_DEPTH = 5
+MANY_BANDS = range(16, 10_000)  # with fewer, 16-bit products save too little; with more, they might overflow
+LEAST_WORK = 1e9  # multiplications; less does not repay preparing anything
+LARGEST_ERROR = 0.4  # beside the margin of 1, a stage with more passes on too many pixels
 
 
 class Stage(NamedTuple):
@@ -40,7 +45,10 @@ class Cascade:
         vectors = (machine.vectors - centre) * kernel_scale(gamma)
         self.machine, self.scaler = machine, scaler.then(centre, kernel_scale(gamma))
         self.cells: Cells | None = None
-        self.winners: list[tuple[np.ndarray, Expansion]] | None = None
+        self.products: Products | None = None
+        self.winners: list[tuple[np.ndarray, Expansion | Products]] = []
+        self._squared_norms: np.ndarray | None = None
+        self._tried_rounding = False
         self.fallback = planning.direct_cost(machine)  # of a pixel that the cells do not settle
         self.cost = self.fallback  # roughly, of any pixel
         self.double = Expansion.of(vectors, machine.rows, machine.columns, machine.weights)
@@ -57,27 +65,76 @@ class Cascade:
         bands, shortcuts = self.machine.vectors.shape[1], shortcuts and slack > 0
         if shortcuts and (cells := self.cells) is not None:
             yield Stage(settle_cells, np.float32, 0, (cells, Queues.of(cells)))
+        single, rounded = (empty_block(bands, np.float32), self.scaler), (*blocks_for(bands), self.scaler)
+        if shortcuts and (winners := self.winners):
+            way = (settle_products, rounded) if isinstance(winners[0][1], Products) else (settle_rbf, single)
+            yield Stage(settle_winners, np.float32, self.single_errors, (*way, winners))
+        if shortcuts and (products := self.products):
+            yield Stage(settle_products, np.float32, 0, (*rounded, products))
         if self.single_errors.max() < min(4 * slack, 0.9):
-            block = empty_block(bands, np.float32)
-            if shortcuts and self.winners:
-                yield Stage(
-                    settle_winners, np.float32, self.single_errors, (block, self.scaler, self.winners)
-                )
-            yield Stage(settle_rbf, np.float32, self.single_errors, (block, self.scaler, self.single))
+            yield Stage(settle_rbf, np.float32, self.single_errors, (*single, self.single))
         yield Stage(settle_rbf, np.float64, 0, (empty_block(bands, np.float64), self.scaler, self.double))
 
-    def guess_winners(self, pixels: int, threads: int | None) -> None:
-        """Prepare to try each pixel's likely winner first, if that pays for so many ``pixels``.
+    def prepare(self, pixels: int, slack: float, threads: int | None) -> None:
+        """Make those shortcuts that need no sample, if they pay for so many ``pixels``."""
+        machine = self.machine
+        direct, bands = planning.direct_cost(machine), machine.vectors.shape[1]
+        if pixels * direct < LEAST_WORK or self.single_errors.max() > min(4 * slack, LARGEST_ERROR):
+            return
+        if not self.winners:
+            self._guess_winners(pixels, threads)
+        setup = 8 * (bands + 10) * np.square(np.bincount(machine.columns)).sum() + 3e7 * len(machine.pairs)
+        saving = self.fallback * (bands / 2 - 5) / (bands + 10)
+        if not self._tried_rounding and bands in MANY_BANDS and pixels * saving > setup + LEAST_WORK:
+            self._tried_rounding, products = True, self.rounded(threads)
+            if products.floors.max() < min(2 * slack, LARGEST_ERROR):
+                self.products, self.fallback = products, self.fallback - saving
+                self.winners = self.winners and self.split(products)
+
+    def rounded(self, threads: int | None) -> Products:
+        """Every vector in 16 bits."""
+        machine, vectors = self.machine, self.double.vectors
+        rounded, moved = Rounded.of(vectors)
+        norms = self.norms(threads)
+        cross, own = (inner_products(machine, each, moved, threads) for each in (vectors, moved))
+        # How far the function over the moved vectors is from the true one, anywhere.
+        apart = np.sqrt(norms**2 - 2 * cross + own + 3 * self._product_errors())
+        roundings = 21 * rounded.squares[machine.rows] + 20
+        floors = 1.01 * (apart + machine.weight_sums(roundings) * 2.0**-24) + 4 * self.double_errors
+        expansion = self.single._replace(vectors=rounded.integers)
+        return Products(expansion, *rounded[1:], floors, slopes_of(norms, vectors.shape[1]))
+
+    def split(self, whole: Expansion | Products) -> list[tuple[np.ndarray, Expansion | Products]]:
+        """Each class's pairs, and the part of ``whole`` that they need."""
+        parts: list[tuple[np.ndarray, Expansion | Products]] = []
+        vectors = (whole if isinstance(whole, Expansion) else whole.expansion).vectors
+        for label in range(self.machine.classes):
+            listed, used, entries = part_of(self.machine, label)
+            part = Expansion.of(vectors[used], *entries, np.float32)
+            if isinstance(whole, Products):
+                parts.append((listed, Products(part, whole.steps[used], whole.squares[used], *whole[3:])))
+            else:
+                parts.append((listed, part))
+        return parts
+
+    def norms(self, threads: int | None) -> np.ndarray:
+        """At least the length of each pair's function in the kernel's space, without its intercept."""
+        if self._squared_norms is None:
+            self._squared_norms = inner_products(self.machine, *[self.double.vectors] * 2, threads).clip(0)
+        return np.sqrt(self._squared_norms + self._product_errors()) + 1e-30
+
+    def _product_errors(self) -> np.ndarray:
+        return 2 * self.machine.weight_sums() * self.double_errors
+
+    def _guess_winners(self, pixels: int, threads: int | None) -> None:
+        """Prepare to try each pixel's likely winner first, if that pays.
 
         The guess comes from a few cells of the support vectors, with series of degree 1. The sum of a pair's
         weights stands in for its norm, which it never falls short of.
         """
         machine, direct, count = self.machine, self.fallback, 1 << GUESS_DEPTH
-        terms, pairs = machine.vectors.shape[1] + 1, len(machine.pairs)
+        terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), likely_share(machine)
         setup = 2e8 + 1e7 * pairs + 2000 * direct + count * planning.building_cost(machine, terms)
-        if self.winners or pixels * direct < setup or self.single_errors.max() >= 0.9:
-            return
-        share = likely_share(machine)
         cost = share * direct + planning.sorting_cost(machine) + planning.series_cost(terms, np.array(pairs))
         if pixels * (0.85 * direct - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
             return
@@ -86,21 +143,18 @@ class Cascade:
             linear = planning.Plan(np.ones(count, np.intp), np.ones((count, pairs), bool))
             self.cells = self._build(machine.weight_sums() + 1e-30, tree, linear, threads)
             self.cost = float(cost)
-        self.winners, self.fallback = split_by_class(machine, self.single.vectors), share * direct
+        self.winners, self.fallback = self.split(self.products or self.single), share * direct
 
     def compact(
         self,
         sample: np.ndarray,
         prediction: Prediction,
-        squared_norms: np.ndarray,
         pixels: int,
         slack: float,
         threads: int | None,
     ) -> None:
         """Build cells for ``pixels`` pixels like ``sample``, whose ``prediction`` has the values."""
-        machine, labels = self.machine, prediction.labels
-        errors = self.double_errors + np.abs(machine.intercepts) * 2.0**-51
-        norms = np.sqrt(squared_norms + 2 * machine.weight_sums() * errors) + 1e-30
+        machine, labels, norms = self.machine, prediction.labels, self.norms(threads)
         involves_winner = (machine.pairs == np.arange(machine.classes)[:, None, None]).any(axis=2)[labels]
         sizes = np.where(involves_winner, np.abs(prediction.values), np.inf)
         # A pair's error matters to the margin only as far as it can bring that pair below the smallest.

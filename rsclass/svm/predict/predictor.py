@@ -24,10 +24,10 @@ SHARED_COST = 6e7  # less work than this does not repay starting threads
 
 
 def nearest(
-    X: np.ndarray, todo: np.ndarray, scaler: Scaler, vectors: np.ndarray
+    X: np.ndarray, todo: np.ndarray, scaler: Scaler, vectors: np.ndarray, only_distances: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the rows ``todo`` of ``X``, the nearest of ``vectors`` and its distance, in their precision."""
-    which, distances = np.zeros(len(X), np.int32), np.zeros(len(X), np.float32)
+    which, distances = np.zeros(0 if only_distances else len(X), np.int32), np.zeros(len(X), np.float32)
     find_nearest(
         PixelArray.of(X), todo, empty_block(X.shape[1], vectors.dtype), scaler, vectors, which, distances
     )
@@ -122,7 +122,7 @@ class Predictor:
         """``decide`` for every row, on threads, with the shortcuts that pay."""
         if self.cascade and slack is None and len(X) >= FEW_PIXELS:
             self._decided += len(X)  # calls that are too small to repay the guesses can do so together
-            self.cascade.guess_winners(self._decided, threads)
+            self.cascade.prepare(self._decided, np.inf, threads)
         self.compact(lambda: X, len(X), threads, slack)
         return self.decide(X, slack=slack, threads=threads)
 
@@ -133,15 +133,13 @@ class Predictor:
         cascade = self.cascade
         if cascade is None or isinstance(cascade.machine, TreePlanes) or pixels <= 4 * self._planned:
             return
-        cascade.guess_winners(pixels, threads)
+        cascade.prepare(pixels, slack or np.inf, threads)
         pays = planning.may_save_time(cascade.machine, pixels, cascade.fallback)
         if pays and len(X := sample()) >= LEAST_SAMPLE:
             self._planned = pixels
             X = X[np.random.default_rng(0).choice(len(X), min(len(X), SAMPLE), replace=False)]
             prediction = self.decide(X, slack=np.inf, values=True, threads=threads)
-            cascade.compact(
-                X, prediction, squared_norms(cascade.machine, threads), pixels, slack or np.inf, threads
-            )
+            cascade.compact(X, prediction, pixels, slack or np.inf, threads)
 
     def _stages(self, slack: float, shortcuts: bool) -> Iterator[Stage]:
         if self.cascade:

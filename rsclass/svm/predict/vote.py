@@ -6,7 +6,7 @@ import numpy as np
 
 from rsclass.base.jit import BYTES, inlined
 from rsclass.svm.machine import Machine
-from rsclass.svm.simd import aligned_empty, filled, greater_of, if_greater, lane_count, load, store
+from rsclass.svm.simd import aligned_empty, filled, greater_of, if_greater, lane_count, lesser_of, load, store
 
 SHOWN, WINS, LOSSES, COUNTS = range(4)  # for each class: the losses that its values show, and what is certain
 LABEL, SURE, MARGIN = range(3)  # the result for each pixel
@@ -100,7 +100,7 @@ def _count_votes(pair_table: PairTable, listed: np.ndarray, buffers: VoteBuffers
         shown = load(counts, (COUNTS * c + SHOWN) * lanes + at)
         label = if_greater(fewest, shown, c, label)
         score = if_greater(fewest, shown, load(counts, (COUNTS * c + WINS) * lanes + at), score)
-        fewest = if_greater(fewest, shown, shown, fewest)
+        fewest = lesser_of(fewest, shown)
     for c in range(classes):
         reach = classes - 1 - load(counts, (COUNTS * c + LOSSES) * lanes + at)
         rival = if_greater((label - c) * (label - c), 0, greater_of(reach, rival), rival)
@@ -120,8 +120,8 @@ def _find_margins(pair_table: PairTable, listed: np.ndarray, buffers: VoteBuffer
         for side in range(2):
             other = (label - pair_table.pairs[p, side]) * (label - pair_table.pairs[p, side])
             counted = if_greater(other, 0, np.inf, value + pair_table.ignored[p])
-            low = if_greater(low, counted - error, counted - error, low)
-            high = if_greater(high, counted + error, counted + error, high)
+            low = lesser_of(low, counted - error)
+            high = lesser_of(high, counted + error)
             missing, value = missing - if_greater(other, 0, 0, 1), 0 - value
     sure = if_greater(high - low, 2 * slack, 0, load(result, SURE * lanes + at))
     store(result, SURE * lanes + at, sure if len(listed) == len(sums) else if_greater(missing, 0, 0, sure))
