@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import rsclass
-from benchmarks.speed import commands, estimator, forest, growth, plugin, workbench
+from benchmarks.speed import commands, estimator, forest, growth, many_bands, plugin, workbench
 from benchmarks.speed.measuring import hardware
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "threads": estimator.threads,
     "limits": estimator.limits,
     "forest": forest.predict,
+    "many-bands": many_bands.many_bands,
     "scene": commands.scene,
     "start": commands.start,
     "workbench": workbench.workbench,
