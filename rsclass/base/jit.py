@@ -1,5 +1,6 @@
 """How functions are compiled: serial, without the GIL, on first use, and cached where that is possible."""
 
+import gc
 import pickle
 import zlib
 from collections.abc import Callable
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from llvmlite import binding
-from numba import config, njit
+from numba import config, njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 
 from rsclass.base.log import log
@@ -21,13 +23,17 @@ _SOURCES = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))
 _CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"rsclass.base.jit" in source))
 
 
+def _is_ours(compiling: event.Event) -> bool:
+    return compiling.data["dispatcher"].py_func.__module__.startswith("rsclass.")
+
+
 class _Announcer(event.Listener):
     """Explains the pause, once, when numba starts on a function of ours that it has not cached."""
 
     log_warnings = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.log_warnings and started.data["dispatcher"].py_func.__module__.startswith("rsclass."):
+        if not self.log_warnings and _is_ours(started):
             self.log_warnings = True
             log.info("Compiling for this processor; the first run takes a few seconds longer.")
 
@@ -35,7 +41,26 @@ class _Announcer(event.Listener):
         pass
 
 
+class _CollectorPause(event.Listener):
+    """numba makes millions of objects, and searching them for garbage takes a sixth of its time."""
+
+    depth, was_enabled = 0, False
+
+    def on_start(self, started: event.Event) -> None:  # numba compiles on one thread at a time
+        if not self.depth:
+            self.was_enabled = gc.isenabled()
+        self.depth += 1
+        if _is_ours(started):
+            gc.disable()
+
+    def on_end(self, ended: event.Event) -> None:
+        self.depth -= 1
+        if not self.depth and self.was_enabled:
+            gc.enable()
+
+
 event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CollectorPause())
 
 
 class _CheckedFile:
@@ -60,6 +85,21 @@ class _CheckedFile:
         return None
 
 
+class _StepCompiler(Compiler):
+    """Leaves a step as LLVM's source. numba would optimise it and make machine code, which is never run."""
+
+    def compile_extra(self, function: Callable) -> Any:
+        library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+        library._optimize_functions = lambda module: None
+        library._optimize_final_module = lambda: None
+        library._finalize_final_module = lambda: setattr(library, "_finalized", True)
+        self.state.flags.no_compile = True
+        # numba files the result under its entry point, which must be a built-in method of its own.
+        result = super().compile_extra(function)._replace(entry_point=object().__sizeof__)
+        result.target_context.insert_user_function(result.entry_point, result.fndesc, [library])
+        return result
+
+
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -76,7 +116,18 @@ def compiled(function: Callable) -> Any:
 
 def inlined(function: Callable) -> Any:
     """Compile a step of other compiled functions. It cannot allocate, and must not be called from Python."""
-    return njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    dispatcher: Any = njit(
+        function,
+        forceinline=True,
+        no_cpython_wrapper=True,
+        _nrt=False,
+        pipeline_class=_StepCompiler,
+        **_OPTIONS,
+    )
+    # numba would compile the step again for each constant that it is ever given.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
+    return dispatcher
 
 
 _HOST = config.CPU_NAME is None and config.CPU_FEATURES is None
