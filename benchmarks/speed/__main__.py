@@ -6,12 +6,13 @@ import warnings
 from pathlib import Path
 
 import rsclass
-from benchmarks.speed import commands, estimator, forest, growth, many_bands, plugin, workbench
+from benchmarks.speed import commands, estimator, forest, growth, hard_fits, many_bands, plugin, workbench
 from benchmarks.speed.measuring import hardware
 
 PARTS = {
     "predict": estimator.predict,
     "fit": estimator.fit,
+    "hard-fits": hard_fits.hard_fits,
     "threads": estimator.threads,
     "limits": estimator.limits,
     "forest": forest.predict,

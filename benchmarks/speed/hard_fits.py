@@ -1,0 +1,151 @@
+"""The fits that cost most, beside the release and a peer: noisy labels, a huge C, many classes and bands."""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import rasterio
+
+from benchmarks.data import SCENES
+from benchmarks.speed.cases import NOISY, scene_case
+from benchmarks.speed.measuring import heading, release_python, row, usage
+
+FIT_LIMIT, COMMAND_LIMIT = 15, 30  # seconds, after which a peer or the release is stopped
+OWN_LIMIT = 90
+OURS = "rsclass", "MultiseedSVC", "float64"
+PEERS = {"LIBSVM": ("sklearn.svm", "SVC", "float64"), "intelex": ("sklearnex.svm", "SVC", "float32")}
+
+FIT = """
+import importlib, signal, sys, time, numpy as np
+path, C, limit, module, name, dtype = sys.argv[1:]
+X, y = np.load(path).values()
+X, kind = X.astype(dtype), getattr(importlib.import_module(module), name)
+kind(gamma=0.4, tol=1e-6 if module == "rsclass" else 0.1).fit(X[:5000], y[:5000] == y[0])  # loads the code
+signal.alarm(int(limit))
+started = time.perf_counter()
+kind(C=float(C), gamma=0.4).fit(X, y)
+print(time.perf_counter() - started)
+"""
+
+
+class Over(int):
+    """A limit in seconds, at which the work was stopped."""
+
+
+def fit_seconds(python, C, path, estimator, limit):
+    arguments = [python, "-P", "-c", FIT, path, str(C), str(limit), *estimator]
+    result = subprocess.run(arguments, capture_output=True, text=True)
+    if result.returncode > 0:
+        raise SystemExit(result.stderr)
+    return Over(limit) if result.returncode else float(result.stdout)
+
+
+def command_seconds(python, *words, limit, cache=None):
+    """``cache`` is a folder for the compiled code."""
+    start = ["env", f"NUMBA_CACHE_DIR={cache}"] if cache else []
+    arguments, started = [*start, python, "-P", "-m", "rsclass", *map(str, words)], time.perf_counter()
+    try:
+        subprocess.run(arguments, capture_output=True, timeout=limit, check=True)
+    except subprocess.TimeoutExpired:
+        return Over(limit)
+    return time.perf_counter() - started
+
+
+def beside(other, ours):
+    """Another program's seconds, and how many times ours those are."""
+    if other is None:
+        return "not measured", ""
+    over = "over " if isinstance(other, Over) else ""
+    return f"{over}{other:.3g}", "" if isinstance(ours, Over) else f"{over}**{other / ours:.1f}x**"
+
+
+def with_release(measure, *words, limit):
+    """Our seconds, and the cells that compare them with the release's."""
+    ours = measure(sys.executable, *words, limit=OWN_LIMIT)
+    release = measure(release_python(), *words, limit=limit) if release_python() else None
+    return ours, (beside(ours, ours)[0], *beside(release, ours))
+
+
+def fits(folder):
+    heading("`MultiseedSVC.fit`, seconds", "rsclass", "release", "ratio", "peer", "its time", "ratio")
+    for count, C, peer in (180_000, 10, "intelex"), (5000, 1000, "LIBSVM"), (5000, 10**6, "LIBSVM"):
+        path = folder / "noisy.npz"
+        np.savez(path, *scene_case(NOISY, samples=count)[:2])
+        ours, cells = with_release(fit_seconds, C, path, OURS, limit=FIT_LIMIT)
+        theirs = fit_seconds(sys.executable, C, path, PEERS[peer], limit=FIT_LIMIT)
+        row(f"{count:,} noisy samples, C = {C:,}", *cells, peer, *beside(theirs, ours))
+
+
+def simulated_stripes(folder, classes, bands, shape):
+    """A scene of one stripe for each class, and a raster that labels all of it in five patches a class."""
+    rng, (height, width) = np.random.default_rng(0), shape
+    truth = np.tile(np.arange(width) * classes // width, (height, 1))
+    labels = (truth + 1) * (np.arange(height) * 10 // height % 2 == 0)[:, None]
+    grid = {"crs": "EPSG:32636", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 1e6)}
+    grid |= {"height": height, "width": width}
+    paths = folder / f"stripes{bands}.tif", folder / f"stripes{bands}-labels.tif"
+    means = rng.integers(500, 1500, (bands, classes), np.int16)
+    with rasterio.open(paths[0], "w", count=bands, dtype="int16", **grid) as out:
+        for top in range(height):
+            values = means[:, truth[top : top + 1]] + rng.integers(-35, 36, (bands, 1, width), np.int16)
+            out.write(values, window=((top, top + 1), (0, width)))
+    with rasterio.open(paths[1], "w", count=1, dtype="uint8", **grid) as out:
+        out.write(labels.astype(np.uint8), 1)
+    return [paths[0], "--labels", paths[1]]
+
+
+def commands(folder):
+    def inputs(scene):
+        return [*scene.files, "--labels", scene.labels]
+
+    def output(name):
+        return ["-o", tempfile.mkdtemp(dir=folder) + name, "--overwrite"]
+
+    def run_seconds(python, *words, limit):
+        return command_seconds(python, "run", *words, *output("/run"), limit=limit)
+
+    def train_seconds(python, *words, limit):
+        return command_seconds(python, "train", *words, *output("/model.npz"), limit=limit)
+
+    def compile_seconds(python, *words, limit):
+        run_seconds(python, *words, limit=limit)  # fills the usual cache, for the other rows too
+        cache = tempfile.mkdtemp(dir=folder)
+        cold, warm = (
+            command_seconds(python, "run", *words, *output("/run"), limit=limit, cache=cache)
+            for _ in range(2)
+        )
+        return cold if isinstance(cold, Over) else cold - warm
+
+    noisy = [*inputs(NOISY), "--max-samples", 180_000, "-C", 10, "--gamma", 0.4]
+    cases = {
+        "compiling, added to the first `run`": (
+            compile_seconds,
+            *inputs(SCENES["Gewata"]),
+            "--field",
+            "Class",
+        ),
+        "`train`, 180,000 noisy samples, C = 10": (train_seconds, *noisy),
+        "`run`, Indian Pines": (run_seconds, *inputs(SCENES["Indian Pines"])),
+        "`run`, 255 simulated classes": (run_seconds, *simulated_stripes(folder, 255, 6, (60, 1020))),
+    }
+    heading("command, seconds", "rsclass", "release", "ratio")
+    for name, case in cases.items():
+        row(name, *with_release(*case, limit=COMMAND_LIMIT)[1])
+
+
+def memory(folder):
+    """The release would hold several copies of 3 GB, so it is not run."""
+    heading("`train`, 200,000 simulated labelled pixels", "peak MB", "seconds")
+    for bands in 100, 2000:
+        inputs = simulated_stripes(folder, 4, bands, (500, 800))
+        used = usage("-m", "rsclass", "train", *inputs, "-o", folder / "bands.npz", "--overwrite")
+        inputs[0].unlink()
+        row(f"{bands:,} bands", used.megabytes, used.seconds)
+
+
+def hard_fits(folder):
+    for part in fits, commands, memory:
+        part(folder)
+        print()
