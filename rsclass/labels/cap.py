@@ -11,6 +11,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 _KEY_BITS = 40  # leaves room for the unit, so that one sort orders both
+MOST_SAMPLES = 200_000
+MOST_VALUES = 20_000_000  # samples times bands; training holds several copies of them in float64
+
+
+def default_cap(bands: int) -> int:
+    return min(MOST_SAMPLES, MOST_VALUES // bands)
 
 
 @dataclass(frozen=True, eq=False)

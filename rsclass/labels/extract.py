@@ -16,7 +16,7 @@ from rsclass.grid.placement import check_crs
 from rsclass.grid.projection import move_positions
 from rsclass.grid.tiles import Tiling
 from rsclass.io.gdal import gdal_settings
-from rsclass.labels.cap import Candidates, Draw, random_keys, sample_weights
+from rsclass.labels.cap import Candidates, Draw, default_cap, random_keys, sample_weights
 from rsclass.labels.classes import read_legend
 from rsclass.labels.dropped import LabelCounts, class_notes, drop_notes
 from rsclass.labels.groups import SamplePositions, sample_groups
@@ -174,7 +174,7 @@ def collect_samples(
     placements = list(chain(*labels))
     scene_of = np.repeat(np.arange(len(scenes)), list(map(len, labels)))
     legend = placements[0].labels.legend
-    if options.max_samples < len(legend):
+    if options.max_samples and options.max_samples < len(legend):
         raise InputError(
             f"{flag('max_samples')} is less than the number of classes, {len(legend)}. Raise it."
         )
@@ -224,7 +224,8 @@ def _draw_samples(
     placements = list(chain(*labels))
     classes = np.concatenate([placed.classes for placed in placements])
     first_units = np.cumsum([0, *(len(placed.classes) for placed in placements)])
-    draw = Draw(classes, options.max_samples, len(scenes[0].info.bands))
+    bands = len(scenes[0].info.bands)
+    draw = Draw(classes, options.max_samples or default_cap(bands), bands)
     sizes = np.zeros(len(classes), np.int64)
     counters = [
         _read_labelled_pixels(

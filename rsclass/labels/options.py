@@ -42,7 +42,12 @@ class ExtractOptions(SceneOptions, LabelFileOptions, SeedOptions, ThreadOptions)
         False, "Take every pixel that a polygon touches, not only those centred in it."
     )
     buffer: float = option(0, "Shrink polygons inward by this many pixels.", ge=0, le=1000)
-    max_samples: int = option(200_000, "Past this many labelled pixels, draw evenly over polygons.", ge=10)
+    max_samples: int | None = option(
+        None,
+        "Past this many labelled pixels, draw evenly over polygons. "
+        "By default 200,000, or fewer with over 100 bands.",
+        ge=10,
+    )
 
 
 class SceneEntry(Options):

@@ -70,3 +70,11 @@ def test_memory_does_not_grow_with_the_pixels():
     tracemalloc.stop()
     assert peak < 8e6  # all 2 million pixels would take 88 MB
     assert np.bincount(draw.drawn().unit).tolist() == [10] * 100
+
+
+def test_many_bands_lower_the_default_cap_but_not_a_given_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("rsclass.labels.cap.MOST_VALUES", 6000)
+    scene = ruler_scene(tmp_path / "scene.tif", (600, 700))
+    samples = extract_samples(scene, LABELS)
+    assert samples.X.size == 6000
+    assert len(extract_samples(scene, LABELS, max_samples=7000)) == 7000
