@@ -39,6 +39,11 @@ def export(job: ExportJob) -> Path:
         raise InputError(
             f"{flag('zones')} makes a table of areas, not {display_name(output)}. Give a .csv as the output."
         )
+    if job.assessment is not None and _WRITERS[suffix] is not _figure:
+        raise InputError(
+            f"{flag('assessment')} is for a map sheet, a .pdf or .png. The adjusted hectares are in the "
+            "assessment's own areas.csv."
+        )
     if job.zones is None and (job.zone_field or job.zone_layer):
         raise InputError(
             f"{flag('zone_field')} and {flag('zone_layer')} describe a file of zones. Give it with "
