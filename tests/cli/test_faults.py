@@ -48,7 +48,7 @@ def scenes(striped, tmp_path_factory):
     damaged[offset : offset + 64] = bytes(64)
     (folder / "damaged.tif").write_bytes(damaged)
     noise = np.random.default_rng(0).integers(1, 4, (300, 300), dtype="uint8")
-    expected = read_band(rsclass.classify(good, striped.model, folder / "map.tif"))
+    expected = read_band(rsclass.classify(good, striped.model, folder / "map.tif", smooth=0))
     return SimpleNamespace(
         good=good,
         damaged=folder / "damaged.tif",
@@ -69,6 +69,7 @@ def job(striped, scenes, tmp_path):
             else ["--model", striped.model_file]
         )
         name = {"classify": "map.tif", "train": "model.npz"}.get(command, "")
+        given += ["--smooth", 0]  # a run would choose another reach than the model has
         return [command, scene, *given, "-o", words.folder / name, "--overwrite"]
 
     words.folder = tmp_path / "out"
