@@ -6,7 +6,18 @@ import warnings
 from pathlib import Path
 
 import rsclass
-from benchmarks.speed import commands, estimator, forest, growth, hard_fits, many_bands, plugin, workbench
+from benchmarks.speed import (
+    commands,
+    estimator,
+    features,
+    forest,
+    growth,
+    hard_fits,
+    many_bands,
+    plugin,
+    real_files,
+    workbench,
+)
 from benchmarks.speed.measuring import hardware
 
 PARTS = {
@@ -23,6 +34,10 @@ PARTS = {
     "plugin": plugin.plugin,
     "options": growth.options,
     "growth": growth.growth,
+    "features": features.features,
+    "sentinel2": real_files.sentinel2,
+    "strip": real_files.one_strip,
+    "polygons": real_files.polygons,
 }
 
 
