@@ -13,6 +13,7 @@ import traceback
 from pathlib import Path
 
 import qgis.utils
+from qgis import processing
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
@@ -327,6 +328,14 @@ def reference_points_are_labelled_blind_and_assessed():
     press("Assess")
     until(lambda: len(browser.pages) == 2 or problem())
     assert not problem()
+
+
+@step
+def an_algorithm_loads_its_result_with_its_style():
+    values = {"scene": [VALUES["scene"]], "model": str(FOLDER / "result/model.npz")}
+    processing.runAndLoadResults("rsclass:classify", values | {"output": str(FOLDER / "classified.tif")})
+    (loaded,) = [each for each in project.mapLayers().values() if each.source().endswith("classified.tif")]
+    assert [each.label for each in loaded.renderer().classes()] == CLASSES
 
 
 @step

@@ -105,8 +105,11 @@ class Maps:
         self._tick()
 
     def conceal(self, layers: list[QgsMapLayer | None]) -> None:
-        """Untick these layers and every map, until `reveal`."""
-        maps = [each for each in QgsProject.instance().mapLayers().values() if each.customProperty(IS_MAP)]
+        """Untick these layers and every map of classes, until `reveal`."""
+        rasters = [
+            each for each in QgsProject.instance().mapLayers().values() if isinstance(each, QgsRasterLayer)
+        ]
+        maps = [each for each in rasters if isinstance(each.renderer(), QgsPalettedRasterRenderer)]
         self._concealed = [
             each.id() for each in layers + maps if each is not None and set_visible(each, False)
         ]

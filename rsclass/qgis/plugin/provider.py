@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
     QgsProcessingOutputFile,
     QgsProcessingOutputHtml,
     QgsProcessingOutputRasterLayer,
@@ -48,6 +50,13 @@ class Provider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for command in json.loads(Path(__file__).with_name("algorithms.json").read_text()):
             self.addAlgorithm(Algorithm(command))
+
+
+class OwnStyle(QgsProcessingLayerPostProcessorInterface):
+    """Processing loads a result without the style that is in it or beside it."""
+
+    def postProcessLayer(self, layer: QgsMapLayer, *_: object) -> None:
+        layer.loadDefaultStyle()
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -100,6 +109,9 @@ class Algorithm(QgsProcessingAlgorithm):
         if "map" in results and context.project():
             details = QgsProcessingContext.LayerDetails(Path(output).name, context.project(), "map")
             context.addLayerToLoadOnCompletion(results["map"], details)
+        for path in (output, results.get("map")):
+            if path and context.willLoadLayerOnCompletion(path):
+                context.layerToLoadOnCompletionDetails(path).setPostProcessor(OwnStyle())
         return {"output": output, **results}
 
 
