@@ -82,7 +82,8 @@ def cog_writer(
                 yield (writer := CogWriter(dataset, stored))
             if writer.pixels != grid.height * grid.width:
                 raise ValueError("Every pixel of a raster must be written exactly once")
-            with _small_cache:
+            # GDAL would compress its draft of the overviews, and far more slowly than the file itself.
+            with _small_cache, rasterio.Env(COG_TMP_COMPRESSION="NONE"):
                 rasterio.shutil.copy(
                     plain, finished, compress=compress, num_threads=thread_count(threads), **_COG
                 )

@@ -86,6 +86,15 @@ def squared_distances(block: np.ndarray, vectors: np.ndarray, i0: int, i1: int, 
 
 
 @inlined
+def dot(block: np.ndarray, vector: np.ndarray) -> Any:
+    """The dot products of a block's points with one vector."""
+    total = filled(block, 0)
+    for band in range(len(block)):
+        total += load(block, band * block.shape[1]) * vector[band]
+    return total
+
+
+@inlined
 def group_of(group: int, count: int) -> tuple[int, int, int, int]:
     """The four vectors of a group. A last group that is short repeats the last vector."""
     i, last = group * GROUP, count - 1

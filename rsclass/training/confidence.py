@@ -1,11 +1,12 @@
 """Where a map is weak: calibrated confidence, and novelty."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rsclass.svm.blocks import Scaler
-from rsclass.svm.predict.predictor import nearest
+from rsclass.svm.predict.landmarks import Landmarks
 
 SLACK = 0.05  # the most by which a margin, and so roughly a confidence, may be off
 MARGIN_RANGE = 3.0  # beyond this a margin says nothing more
@@ -95,5 +96,9 @@ class Novelty:
         reach = np.quantile(np.where(np.isinf(to_foreign), to_any, to_foreign), 0.95)
         return cls(points[chosen], float(np.sqrt(max(reach, to_any.max(), 1e-12))))
 
+    @cached_property
+    def _sorted(self) -> Landmarks:
+        return Landmarks.of(self.landmarks)
+
     def __call__(self, X: np.ndarray, todo: np.ndarray, scaler: Scaler) -> np.ndarray:
-        return nearest(X, todo, scaler, self.landmarks, only_distances=True)[1] / np.float32(self.radius)
+        return self._sorted.distances(X, todo, scaler) / np.float32(self.radius)

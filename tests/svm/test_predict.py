@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from rsclass.svm.blocks import PixelArray, Scaler
 from rsclass.svm.machine import Machine, NearestSeed, TreePlanes
 from rsclass.svm.predict import planning
-from rsclass.svm.predict.predictor import Predictor
+from rsclass.svm.predict.landmarks import Landmarks
+from rsclass.svm.predict.predictor import Predictor, nearest
 from rsclass.svm.predict.products import blocks_for, settle_products
 from rsclass.svm.predict.series import factors
 from rsclass.svm.predict.vote import Prediction, VoteBuffers
@@ -197,8 +199,24 @@ def test_a_zero_favours_the_second_class_and_a_tied_vote_the_lowest():
 def test_the_nearest_seed_wins():
     rng = np.random.default_rng(4)
     seeds, X = NearestSeed(rng.normal(size=(37, 5)), rng.integers(0, 4, 37)), rng.normal(size=(999, 5))
-    nearest = np.linalg.norm(X[:, None] - seeds.vectors, axis=2).argmin(axis=1)
-    assert (Predictor(seeds).decide(X).labels == seeds.labels[nearest]).all()
+    closest = np.linalg.norm(X[:, None] - seeds.vectors, axis=2).argmin(axis=1)
+    assert (Predictor(seeds).decide(X).labels == seeds.labels[closest]).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sorted_landmarks_give_the_distance_to_the_nearest_of_them_all(seed):
+    rng = np.random.default_rng(seed)
+    bands, count = int(rng.choice([1, 2, 6, 40])), [1, 17, 512][seed % 3]
+    points = (rng.normal(size=(count, bands)) + rng.normal(size=(count, 1)) + 100 * (seed % 2)).astype("f4")
+    X = points[rng.integers(0, count, 9000)] + rng.normal(size=(9000, bands)) * 10 ** rng.uniform(
+        -6, 1, (9000, 1)
+    )
+    X[::500] *= 1e37
+    todo, scaler = np.flatnonzero(rng.random(len(X)) < 0.95), Scaler(np.zeros(bands), np.ones(bands))
+    found = Landmarks.of(points).distances(X, todo, scaler)
+    assert (found == nearest(X, todo, scaler, points)[1]).all()
+    usual = todo[todo % 500 > 0]
+    np.testing.assert_allclose(found[usual], cdist(X[usual].astype("f4"), points).min(axis=1), rtol=1e-5)
 
 
 def test_of_several_positive_planes_the_nearest_wins_and_of_none_the_root():

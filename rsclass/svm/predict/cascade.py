@@ -109,8 +109,8 @@ class Cascade:
         parts: list[tuple[np.ndarray, Expansion | Products]] = []
         vectors = (whole if isinstance(whole, Expansion) else whole.expansion).vectors
         for label in range(self.machine.classes):
-            listed, used, entries = part_of(self.machine, label)
-            part = Expansion.of(vectors[used], *entries, np.float32)
+            listed, used, (rows, columns, weights) = part_of(self.machine, label)
+            part = Expansion.of(vectors[used], rows, columns, weights, np.float32)
             if isinstance(whole, Products):
                 parts.append((listed, Products(part, whole.steps[used], whole.squares[used], *whole[3:])))
             else:
@@ -120,7 +120,8 @@ class Cascade:
     def norms(self, threads: int | None) -> np.ndarray:
         """At least the length of each pair's function in the kernel's space, without its intercept."""
         if self._squared_norms is None:
-            self._squared_norms = inner_products(self.machine, *[self.double.vectors] * 2, threads).clip(0)
+            vectors = self.double.vectors
+            self._squared_norms = inner_products(self.machine, vectors, vectors, threads).clip(0)
         return np.sqrt(self._squared_norms + self._product_errors()) + 1e-30
 
     def _product_errors(self) -> np.ndarray:

@@ -1,18 +1,18 @@
 """Pixels decided by the series of their cell of feature space, in place of the support vectors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rsclass.base.jit import compiled, inlined
 from rsclass.svm.blocks import PixelArray, Scaler, empty_block, fill_block
+from rsclass.svm.kernel import dot
 from rsclass.svm.predict.series import FOUR, Terms, evaluate, table_for
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers, vote
 from rsclass.svm.simd import (
     EIGHT,
     aligned_empty,
     copy_eight,
-    filled,
     if_greater,
     lane_count,
     load,
@@ -99,7 +99,7 @@ def settle_cells(
 @inlined
 def _next_queue(
     pixels: PixelArray, todo: np.ndarray, at: int, cells: Cells, queues: Queues
-) -> tuple[int, int]:
+) -> tuple[Any, int]:
     """Queue the pixels from ``at`` on until a queue is full. Gives its cell, and where to go on.
 
     Past the last pixel, it gives each cell in turn.
@@ -130,10 +130,7 @@ def _next_queue(
 def _find_nodes(cells: Cells, block: np.ndarray, keys: np.ndarray, nodes: np.ndarray) -> None:
     lanes = len(nodes)
     for axis in range(len(keys)):
-        key = filled(block, 0)
-        for band in range(len(block)):
-            key += load(block, band * lanes) * cells.axes[axis, band]
-        store(keys, axis * lanes, key)
+        store(keys, axis * lanes, dot(block, cells.axes[axis]))
     for i in range(lanes):
         nodes[i] = 1
     while nodes[0] < len(cells.centres):  # a level at a time, so that the pixels' steps overlap

@@ -8,9 +8,9 @@ import numpy as np
 
 from rsclass.base.jit import compiled
 from rsclass.svm.blocks import PixelArray, Scaler, fill_block
-from rsclass.svm.kernel import GROUP, Expansion, add_expansion, group_of, squared_distances
+from rsclass.svm.kernel import GROUP, Expansion, add_expansion, dot, group_of, squared_distances
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers, vote
-from rsclass.svm.simd import filled, if_greater, lesser_of, load, square_root, store
+from rsclass.svm.simd import filled, if_greater, store
 
 
 @compiled
@@ -51,10 +51,7 @@ def settle_linear(
         chosen = todo[start : start + lanes]
         fill_block(block, pixels, chosen, scaler)
         for p in range(len(normals)):
-            total = filled(block, 0)
-            for band in range(len(block)):
-                total += load(block, band * lanes) * normals[p, band]
-            store(buffers.sums, p * lanes, total)
+            store(buffers.sums, p * lanes, dot(block, normals[p]))
         left = vote(pair_table, pair_table.listed, buffers, chosen, prediction, todo, left)
     return left
 
@@ -69,7 +66,7 @@ def find_nearest(
     nearest: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """For each pixel in ``todo``, the first of the nearest vectors if there is room, and how far it is."""
+    """For each pixel in ``todo``, the first of the nearest vectors, and how far it is."""
     lanes = block.shape[1]
     found = np.empty((2, lanes), block.dtype)
     for start in range(0, len(todo), lanes):
@@ -79,16 +76,11 @@ def find_nearest(
         for group in range(-(-len(vectors) // GROUP)):
             i0, i1, i2, i3 = group_of(group, len(vectors))
             t0, t1, t2, t3 = squared_distances(block, vectors, i0, i1, i2, i3)
-            if not len(nearest):
-                least = lesser_of(lesser_of(lesser_of(t0, t1), lesser_of(t2, t3)), least)
-                continue
             least, which = if_greater(least, t0, t0, least), if_greater(least, t0, i0, which)
             least, which = if_greater(least, t1, t1, least), if_greater(least, t1, i1, which)
             least, which = if_greater(least, t2, t2, least), if_greater(least, t2, i2, which)
             least, which = if_greater(least, t3, t3, least), if_greater(least, t3, i3, which)
-        store(found, 0, square_root(least))
+        store(found, 0, least)
         store(found, lanes, which)
         for lane in range(len(chosen)):
-            distances[chosen[lane]] = found[0, lane]
-            if len(nearest):
-                nearest[chosen[lane]] = found[1, lane]
+            distances[chosen[lane]], nearest[chosen[lane]] = np.sqrt(found[0, lane]), found[1, lane]

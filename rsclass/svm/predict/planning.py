@@ -103,8 +103,8 @@ class Tree:
         centres = totals[:, 1:] / totals[:, :1].clip(1)
         for node in np.flatnonzero(totals[:, 0] == 0):
             centres[node] = centres[node // 2]
-        single = (each.astype(np.float32, "C") for each in (limits, centres))
-        return cls(axes.astype(np.float32, "C"), splits, *single, nodes)
+        axes, limits, centres = (each.astype(np.float32, "C") for each in (axes, limits, centres))
+        return cls(axes, splits, limits, centres, nodes)
 
 
 class Plan(NamedTuple):
@@ -119,7 +119,7 @@ def _pairs_needed(machine: Machine, cells: np.ndarray, labels: np.ndarray, count
     present = np.zeros((count, machine.classes), bool)
     present[cells, labels] = True
     present[np.bincount(cells, minlength=count) <= 2] = True
-    return present[:, machine.pairs].any(axis=2) | (len(machine.pairs) < FOUR)
+    return present[:, machine.pairs[:, 0]] | present[:, machine.pairs[:, 1]] | (len(machine.pairs) < FOUR)
 
 
 def plan(

@@ -24,10 +24,10 @@ SHARED_COST = 6e7  # less work than this does not repay starting threads
 
 
 def nearest(
-    X: np.ndarray, todo: np.ndarray, scaler: Scaler, vectors: np.ndarray, only_distances: bool = False
+    X: np.ndarray, todo: np.ndarray, scaler: Scaler, vectors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the rows ``todo`` of ``X``, the nearest of ``vectors`` and its distance, in their precision."""
-    which, distances = np.zeros(0 if only_distances else len(X), np.int32), np.zeros(len(X), np.float32)
+    which, distances = np.zeros(len(X), np.int32), np.zeros(len(X), np.float32)
     find_nearest(
         PixelArray.of(X), todo, empty_block(X.shape[1], vectors.dtype), scaler, vectors, which, distances
     )
