@@ -171,3 +171,13 @@ def test_small_and_large_pairs_of_one_fit_give_the_values_of_libsvm():
         machine = SVMLearner().fit(X, y, np.ones(len(y)), Method(10, 0.3), pool).classifier
     expected = SVC(C=10, gamma=0.3, decision_function_shape="ovo").fit(X, y).decision_function(X)
     assert np.abs(decision_values(machine, X) - expected).max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_huge_cost_on_overlapping_classes_is_solved(seed, caplog):
+    rng = np.random.default_rng(seed)
+    X, y = blobs(rng, 700, 3, 2, spread=3)
+    weights = rng.uniform(0.2, 3, len(y))
+    result = SVMLearner().fit(X, y, weights, Method(1e7, 0.05), SolverPool(1))
+    assert worst_violation(result, X, y, 1e7 * weights) < 2e-3
+    assert not caplog.records

@@ -61,8 +61,8 @@ def _count_wins(
 ) -> None:
     """Add to ``wins``, which is (C, class, sample). A place's row begins at its offset in ``kernel``."""
     levels, count, size = wins.shape
-    for at in range(0, size, lanes):
-        for pair in range(len(pairs)):
+    for pair in range(len(pairs)):
+        for at in range(0, size, lanes):
             for level in range(levels):
                 number = pair * levels + level
                 value = filled(kernel, found.intercepts[number])

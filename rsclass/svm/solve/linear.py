@@ -7,6 +7,7 @@ whatever C is, and each costs samples x bands² (Mehrotra's predictor and correc
 import numpy as np
 
 from rsclass.base.log import log
+from rsclass.svm.solve.newton import longest_step
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import NOT_CONVERGED, PairProblem, PairSolution
 from rsclass.svm.solve.rbf import Problem, initial_state
@@ -17,11 +18,6 @@ from rsclass.svm.solve.working_set import check_optimality
 MAX_STEPS = 200
 PRECISION = 1e-9
 SMALL = 2000  # up to this many samples, a solve takes little longer on all than on a few
-
-
-def _reach(values: np.ndarray, change: np.ndarray) -> float:
-    """The longest step, up to 1, that keeps positive ``values`` positive."""
-    return 1 / max(1.0, -float((change / values).min()))
 
 
 def _interior_point(rows: np.ndarray, costs: np.ndarray, pool: SolverPool) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +48,7 @@ def _interior_point(rows: np.ndarray, costs: np.ndarray, pool: SolverPool) -> tu
             d_weights = ease * (pull - d_plane @ rows)
             d_duals = np.array([d_weights, -d_weights])
             d_slacks = wanted - ratios * d_duals
-            step = min(_reach(duals, d_duals), _reach(slacks, d_slacks))
+            step = min(longest_step(duals, d_duals), longest_step(slacks, d_slacks))
             if not correcting:
                 centring = (((duals + step * d_duals) * (slacks + step * d_slacks)).sum() / gap) ** 3
                 wanted = (centring * gap / products.size - products - step * d_duals * d_slacks) / duals

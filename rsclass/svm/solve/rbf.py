@@ -13,6 +13,7 @@ import numpy as np
 from rsclass.base.jit import compiled
 from rsclass.base.log import log
 from rsclass.svm.kernel import GROUP, Expansion, add_expansion
+from rsclass.svm.solve.newton import solve_by_newton
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import (
     FINEST_FLOAT32,
@@ -33,6 +34,8 @@ from rsclass.svm.solve.working_set import (
 SMALL = 2000  # SMO tries a problem up to this size whole,
 LARGEST = 4096  # or this, if it is mostly free samples. Its kernel matrix then has 64 MB
 FREE_ROOM = 1.3  # a subset's size, at least, for each free sample
+STIFF_ROOM = 2  # and where Newton's method solves the subsets
+NEWTON_WORK = 3  # times the cube of the samples, SMO's work takes twice as long as Newton's method
 PART_COST = 4e7  # multiplications in the part of a pass that one thread takes: about 0.4 ms
 MAX_ROUNDS = 2000
 _NONE = np.empty(0, np.intp)
@@ -47,7 +50,9 @@ class Problem:
         self.state, self.pool, self.moved = state, pool, np.zeros(len(chosen), bool)
         self.points = Points.of(source, chosen, dtype)
         self.scores = np.empty((2, len(chosen)), np.float32)
-        self._tried_whole, self._swept = False, 0
+        self._tried_whole, self._tried_newton, self._swept = False, False, 0
+        # The work so far, as SMO's steps times their samples, and whether SMO has proved too slow.
+        self.work, self.stiff = 0.0, False
 
     def run_smo(self, tolerance: float, steps: int, start: np.ndarray = _NONE, linear: bool = False) -> None:
         self.pool.check()
@@ -62,8 +67,15 @@ class Problem:
             self.pool.share(lambda a, b: fill_rows(points, cache.owners, a, b, cache.table), used, step)
         moved = np.zeros_like(self.moved)
         moved[start] = True
-        optimise(points, self.state, moved, tolerance, steps, linear, cache, used)
+        steps = optimise(points, self.state, moved, tolerance, steps, linear, cache, used)
         self.moved |= moved
+        self.work += steps * size
+
+    def run_newton(self) -> None:
+        solve_by_newton(self.points.rows, self.state, self.pool)
+        self.moved |= self.state[WEIGHT] != 0
+        self.work += NEWTON_WORK * len(self.moved) ** 3
+        self.stiff = self._tried_newton = True
 
     def update_residuals(self, samples: np.ndarray, change: np.ndarray) -> None:
         """Bring every residual up to date with a change in the weights of ``samples``."""
@@ -79,7 +91,9 @@ class Problem:
         """Optimise the weights of the ``chosen`` samples."""
         rows = self.points.rows
         part = Problem(rows, chosen, self.state.take(chosen, axis=1), rows.dtype, self.pool)
+        part.stiff = self.stiff
         part.solve(tolerance, rounds=50)
+        self.work += part.work
         weights = self.state[WEIGHT]
         change = part.state[WEIGHT] - weights[chosen]
         weights[chosen] = part.state[WEIGHT]
@@ -94,8 +108,12 @@ class Problem:
             gap, intercept, free = check_optimality(self.state, self.scores)
             if gap <= tolerance:
                 return True
-            size = int(max(count / 8, 1024 if count > SMALL else 256, FREE_ROOM * free))
-            if size > 0.6 * count and count <= LARGEST:
+            size = self._subset_size(free)
+            # Newton's method takes over once the other ways have cost more than it will.
+            slow = self.work > NEWTON_WORK * max(count, 500) ** 3 or (self.stiff and size > 0.6 * count)
+            if slow and count <= LARGEST and not self._tried_newton:
+                self.run_newton()
+            elif size > 0.6 * count and count <= LARGEST:
                 self.run_smo(0.9 * tolerance, 6 * count + 2000)
             elif count <= SMALL and not self._tried_whole:
                 # If this is not enough, the many steps to come are quicker on a subset.
@@ -111,6 +129,13 @@ class Problem:
                 chosen = self._select(size, intercept, free, violation)
                 self.improve(chosen, max(0.9 * tolerance, 0 if last else 0.1 * gap))
         return False
+
+    def _subset_size(self, free: int) -> int:
+        count = len(self.moved)
+        for_newton = int(max(count / 8, 1024, STIFF_ROOM * free))
+        self.stiff |= self.work > NEWTON_WORK * for_newton**3
+        for_smo = int(max(count / 8, 1024 if count > SMALL else 256, FREE_ROOM * free))
+        return for_newton if self.stiff else for_smo
 
     def _select(self, size: int, intercept: float, free: int, violation: np.ndarray) -> np.ndarray:
         """While violators are too many, go once through all the samples. Then take the worst."""
@@ -147,7 +172,8 @@ def solve_rbf(task: PairProblem) -> PairSolution:
             break
     if not (done and precise):  # go on in float64
         state[RESIDUAL] = np.sign(limits)
-        problem = Problem(points, members, state, np.float64, task.pool)
+        stiff, problem = problem.stiff, Problem(points, members, state, np.float64, task.pool)
+        problem.stiff = stiff
         problem.update_residuals(support, state[WEIGHT, support])
         if not problem.solve(tolerance, MAX_ROUNDS, task.report):
             log.warning(NOT_CONVERGED)

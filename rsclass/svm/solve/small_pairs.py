@@ -111,7 +111,8 @@ def _solve(
     listed: np.ndarray,
     found: Weights,
 ) -> None:
-    (rows, blocks, _), first, sizes, _, facts = classes
+    rows, blocks = classes.points.rows, classes.points.blocks
+    first, sizes, facts = classes.first, classes.sizes, classes.facts
     lanes, goal = blocks.shape[2], 0.9 * max(tolerance, FINEST_FLOAT32)
     entries = number = 0
     for pair in range(len(pairs)):
@@ -144,7 +145,7 @@ def _solve(
                     state[HIGH, i] *= growth
                     moved[i] = False
             if bound or not level:
-                used, top, gap = take_steps(
+                _, used, top, gap = take_steps(
                     points, state, moved[:count], goal, effort * count + 2000, False, cache, used
                 )
             free = bound = 0

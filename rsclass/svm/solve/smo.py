@@ -172,12 +172,12 @@ def take_steps(
     linear: bool,
     cache: Cache,
     used: int,
-) -> tuple[int, float, float]:
+) -> tuple[int, int, float, float]:
     """Improve the weights until the gap is within ``tolerance``, for at most ``steps`` steps.
 
     ``moved`` has a flag for each sample. Those that are set, if any, are solved roughly before the others are
     let in; it then marks every sample whose weight changes. ``used`` rows of the ``cache`` are filled.
-    Returns the new number of those, the greatest residual whose weight can rise, and the gap.
+    Returns the steps left, the rows now filled, the greatest residual whose weight can rise, and the gap.
     """
     table, owners, slots = cache
     count, lanes = len(moved), points.blocks.shape[2]
@@ -227,7 +227,7 @@ def take_steps(
         steps -= 1
     for sample in range(count):
         state[RESIDUAL, sample] = table[sample]
-    return used, top, np.inf if starting else gap
+    return steps, used, top, np.inf if starting else gap
 
 
 @compiled
@@ -240,6 +240,6 @@ def optimise(
     linear: bool,
     cache: Cache,
     used: int,
-) -> None:
-    """``take_steps``, for calls from Python."""
-    take_steps(points, state, moved, tolerance, steps, linear, cache, used)
+) -> int:
+    """``take_steps``, for calls from Python. Returns the steps taken."""
+    return steps - take_steps(points, state, moved, tolerance, steps, linear, cache, used)[0]
