@@ -347,6 +347,22 @@ def a_project_opens_where_it_was_left():
     assert all(each.isValid() for each in project.mapLayers().values())
 
 
+@step
+def numbered_classes_take_their_names_from_a_config():
+    qgis.utils.reloadPlugin("rsclass_qgis")
+    assert "Live map" not in [each.name() for each in project.mapLayers().values()]
+    dock().inputs.layer.setLayer(project.addMapLayer(QgsVectorLayer(str(FOLDER / "codes.shp"), "codes")))
+    dock().settings.config.setFilePath(str(FOLDER / "job.toml"))
+    until(lambda: listed()[:1] == [("maize", 5)])
+    settle()
+    assert mapped(30, 15) == "maize"
+    look_at(-5, -5, 65, 95)
+    key("1")
+    draw(30, 2)
+    assert layer().commitChanges()
+    assert [each["class_id"] for each in layer().getFeatures()].count(10) == 6
+
+
 def main():
     sys.excepthook = lambda *fault: faults.append("".join(traceback.format_exception(*fault)))
     passed = []

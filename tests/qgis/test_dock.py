@@ -10,7 +10,7 @@ import geopandas as gpd
 import psutil
 import pytest
 
-from tests.builders import striped_scene, write_raster
+from tests.builders import striped_labels, striped_scene, write_raster
 
 
 def shell_script(path, text):
@@ -26,6 +26,9 @@ def test_from_a_scene_without_labels_to_an_assessed_map(with_plugin, tmp_path, m
     monkeypatch.setenv("PYTHON_FROM_QGIS", "1")
     variables, python = shlex.quote(str(tmp_path / "env")), shlex.quote(sys.executable)
     noisy = f'env > {variables}; printf Welcome; exec {python} -m rsclass "$@"'
+    numbered = striped_labels().assign(class_id=[10] * 5 + [20] * 5 + [30] * 5)
+    numbered.drop(columns="class").to_crs(4326).to_file(tmp_path / "codes.shp")
+    (tmp_path / "job.toml").write_text('legend = [{code = 10, name = "maize"}]\nsmooth = 0')
     done = with_plugin.desktop(
         Path(__file__).with_name("dock_steps.py"),
         folder=tmp_path,
