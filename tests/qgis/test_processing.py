@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rsclass
-from rsclass.jobs.options import COMMANDS
+from rsclass.jobs.commands import COMMANDS
 from tests.builders import read_band, striped_labels
 
 
