@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsMapLayer,
@@ -54,6 +54,12 @@ class Provider(QgsProcessingProvider):
 
 class OwnStyle(QgsProcessingLayerPostProcessorInterface):
     """Processing loads a result without the style that is in it or beside it."""
+
+    made: ClassVar[list[OwnStyle]] = []  # QGIS 3.22 keeps only the C++ half of one alive
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.made.append(self)
 
     def postProcessLayer(self, layer: QgsMapLayer, *_: object) -> None:
         layer.loadDefaultStyle()
