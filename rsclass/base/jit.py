@@ -13,6 +13,7 @@ from numba import config, njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from rsclass.base.log import log
@@ -85,6 +86,14 @@ class _CheckedFile:
         return None
 
 
+class _Cache(FunctionCache):
+    """numba would first load its whole compiler, a sixth of a small job. Cached code needs none of it."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
+
+
 class _StepCompiler(Compiler):
     """Leaves a step as LLVM's source. numba would optimise it and make machine code, which is never run."""
 
@@ -108,7 +117,7 @@ def compiled(function: Callable) -> Any:
     function.__qualname__ += f"_{_CHECKSUM:08x}_{BYTES}"  # numba's key does not tell lane widths apart
     dispatcher: Any = njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        cache: Any = FunctionCache(function)
+        cache: Any = _Cache(function)
         cache._cache_file = _CheckedFile(cache._cache_file)
         dispatcher._cache = cache
     return dispatcher
