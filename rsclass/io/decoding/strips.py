@@ -13,31 +13,21 @@ from rasterio.io import DatasetReader
 
 from rsclass.grid.tiles import Tiling
 
-LARGE_BYTES = 2**24  # of a decoded strip; a few larger ones would not fit in GDAL's cache
 CHUNK_BYTES = 2**20
 
 Chunks = Iterator[bytes]
 
 
-def large_strip_height(dataset: DatasetReader, reopen: Callable[[], DatasetReader]) -> int | None:
-    """The rows of a strip, if the file is a compressed TIFF and its strips are large."""
-    if dataset.driver != "GTiff" or not dataset.compression or "complex" in dataset.dtypes[0]:
-        return None
-    rows, cols = dataset.block_shapes[0]
-    row_bytes = cols * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
-    if cols != dataset.width or dataset.height * row_bytes < LARGE_BYTES:
-        return None
-    if rows == 1 and not dataset.get_tag_item("BLOCK_OFFSET_0_1", "TIFF", 1):
-        # GDAL shows one strip of bytes as many, and starts from the top again for each step back.
-        with rasterio.Env(GDAL_ENABLE_TIFF_SPLIT="NO"), reopen() as whole:
-            rows = whole.block_shapes[0][0]
-    return rows if rows * row_bytes >= LARGE_BYTES else None
+def strip_height(dataset: DatasetReader, reopen: Callable[[], DatasetReader]) -> int:
+    """GDAL shows one strip of bytes as many, though it starts from the top again for each step back."""
+    if dataset.block_shapes[0][0] > 1 or dataset.get_tag_item("BLOCK_OFFSET_0_1", "TIFF", 1):
+        return dataset.block_shapes[0][0]
+    with rasterio.Env(GDAL_ENABLE_TIFF_SPLIT="NO"), reopen() as whole:
+        return whole.block_shapes[0][0]
 
 
-def decoded_rows(
-    reopen: Callable[[], DatasetReader], strip_height: int, tiling: Tiling
-) -> Iterator[np.ndarray]:
-    """The pixels of each of the tiles, which are as wide as the file, as (band, row, col)."""
+def decoded_rows(reopen: Callable[[], DatasetReader], height: int, tiling: Tiling) -> Iterator[np.ndarray]:
+    """Each of the tiles, which span the file, as (band, row, col). Strips have ``height`` rows."""
     with closing(reopen()) as dataset:  # the dataset's own context must end on the thread that began it
         structure = dataset.tags(ns="IMAGE_STRUCTURE") | dataset.tags(1, ns="IMAGE_STRUCTURE")
         if not (decompress := _decompressor(dataset, structure)):
@@ -50,7 +40,7 @@ def decoded_rows(
         row_bytes, predictor = prod(row_shape) * stored.itemsize, structure.get("PREDICTOR")
 
         def plane_chunks(plane: int) -> Chunks:
-            for number, strip in enumerate(Tiling(dataset.shape, (strip_height, dataset.width))):
+            for number, strip in enumerate(Tiling(dataset.shape, (height, dataset.width))):
                 chunks = _file_chunks(dataset, plane, number, CHUNK_BYTES // len(planes))
                 yield from _first_bytes(decompress(chunks), strip.height * row_bytes)
 

@@ -16,13 +16,15 @@ from rsclass.io.gdal import Raster
 
 PLACE = {"crs": "EPSG:32633", "transform": Affine(10, 0, 500_000, 0, -10, 5_000_000)}
 JPEG2000 = {"driver": "JP2OpenJPEG", "reversible": True, "quality": 100, "blockxsize": 64, "blockysize": 64}
+TILED = {"tiled": True, "blockxsize": 64, "blockysize": 64, "compress": "deflate"}
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(strips, "LARGE_BYTES", 2**14)
+    monkeypatch.setattr(blocks, "LARGE_BYTES", 2**14)
     monkeypatch.setattr(strips, "CHUNK_BYTES", 3000)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**13)
+    monkeypatch.setattr(blocks, "LEAST_SIDE", 100)
 
 
 def write(path, values, **layout):
@@ -45,7 +47,7 @@ def check_windows(source, values):
     def check(window):
         with raster.borrowed() as dataset:
             assert isinstance(dataset, blocks.DecodedDataset)
-            found = dataset.read([3, 1], window=window)
+            found = dataset.read([3, 1], window=tuple(window))
         np.testing.assert_array_equal(found, values[[2, 0], slice(*window[0]), slice(*window[1])])
 
     ends = [
@@ -105,14 +107,14 @@ def test_one_strip_in_an_archive(tmp_path):
     check_windows(tmp_path / "a.zip" / "a.tif", values)
 
 
-@pytest.mark.parametrize("layout", [JPEG2000, {"blockysize": 211, "compress": "lzw"}])
+@pytest.mark.parametrize("layout", [JPEG2000, TILED, {"blockysize": 211, "compress": "lzw"}])
 def test_blocks_that_were_written_over_are_decoded_again(tmp_path, monkeypatch, layout):
-    monkeypatch.setattr(blocks, "shared_scratch", lambda: scratch.Scratch(60_000))
+    monkeypatch.setattr(blocks, "shared_scratch", lambda: scratch.Scratch(100_000))
     values = pixels("uint16")
     check_windows(write(tmp_path / "a", values, **layout), values)
 
 
-@pytest.mark.parametrize("layout", [JPEG2000, {"blockysize": 211, "compress": "deflate"}])
+@pytest.mark.parametrize("layout", [JPEG2000, TILED, {"blockysize": 211, "compress": "deflate"}])
 def test_a_picture_is_gdals(tmp_path, layout):
     path = write(tmp_path / "a", pixels("uint16"), **layout)
     with rasterio.open(path) as plain, pickle.loads(pickle.dumps(Raster(path))).borrowed() as dataset:
@@ -136,6 +138,14 @@ def test_the_scratch_file_goes_with_its_last_raster(tmp_path, monkeypatch):
     check_windows(write(tmp_path / "a.jp2", pixels("uint16"), **JPEG2000), pixels("uint16"))
     gc.collect()
     assert not scratch._shared
+
+
+def test_whole_tiles_of_a_tiff_are_not_kept(tmp_path, monkeypatch):
+    monkeypatch.delattr(blocks.Blocks, "_keep")
+    with Raster(write(tmp_path / "a.tif", pixels("uint16"), **TILED)).borrowed() as dataset:
+        np.testing.assert_array_equal(
+            dataset.read(window=((64, 211), (0, 128))), pixels("uint16")[:, 64:, :128]
+        )
 
 
 def test_a_run_decodes_each_block_of_jpeg_2000_once(tmp_path, monkeypatch):
