@@ -45,6 +45,16 @@ def gdal_name(source: Any) -> Any:
     return f"/vsi{kind}/{{{archive.absolute()}}}/{path.relative_to(archive).as_posix()}"
 
 
+def is_packed(source: Any) -> bool:
+    """Whether ``source`` is a file that an archive compresses, so that it is quick to read only in order."""
+    if (archive := archive_of(source)) is None:
+        return False
+    if archive.suffix.lower() != ".zip":
+        return archive.suffix.lower() != ".tar"
+    member = _members(archive).get(PurePosixPath(*Path(plain_path(source)).relative_to(archive).parts))
+    return member is not None and member.compress_type != zipfile.ZIP_STORED
+
+
 def is_folder(source: Any) -> bool:
     """Whether ``source`` is a folder, an archive, or a folder in an archive."""
     if archive := archive_of(source):

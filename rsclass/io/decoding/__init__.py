@@ -1,1 +1,1 @@
-"""Files that are slow to decode, and so are decoded only once: JPEG 2000, and TIFFs of very large strips."""
+"""Decoding a file only once: JPEG 2000, compressed TIFFs, and TIFFs in compressed archives."""

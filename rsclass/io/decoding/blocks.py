@@ -12,6 +12,7 @@ import numpy as np
 from rasterio.io import DatasetReader
 
 from rsclass.grid.tiles import Tile, Tiling
+from rsclass.io.archives import is_packed
 from rsclass.io.decoding.scratch import Scratch, shared_scratch
 from rsclass.io.decoding.strips import decoded_rows, strip_height
 
@@ -73,7 +74,7 @@ class QuickBlocks(Blocks):
 
 
 class StripBlocks(Blocks):
-    """Blocks of whole rows, which can be decoded only from the top down. ``start`` starts on that."""
+    """Blocks of whole rows, of a large strip or a packed file. ``start`` decodes them from the top."""
 
     def __init__(self, tiling: Tiling, scratch: Scratch, start: Callable[[], Iterator[np.ndarray]]) -> None:
         super().__init__(tiling, scratch)
@@ -95,15 +96,18 @@ class StripBlocks(Blocks):
 
 def blocks_of(dataset: DatasetReader, reopen: Callable[[], DatasetReader]) -> Blocks | None:
     """None if the file is quick to read again, or if there is no room to keep its blocks."""
-    is_tiff = dataset.driver == "GTiff" and dataset.compression and "complex" not in dataset.dtypes[0]
-    if not (is_tiff or (dataset.driver.startswith("JP2") and len(set(dataset.dtypes)) == 1)):
+    if dataset.driver.startswith("JP2") and len(set(dataset.dtypes)) == 1 and (scratch := shared_scratch()):
+        return Blocks(Tiling(dataset.shape, dataset.block_shapes[0]), scratch)
+    if dataset.driver != "GTiff" or "complex" in dataset.dtypes[0]:
         return None
     row_bytes = dataset.width * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
-    if (is_tiff and dataset.height * row_bytes < LARGE_BYTES) or not (scratch := shared_scratch()):
+    if dataset.height * row_bytes < LARGE_BYTES:
         return None
-    if not is_tiff or dataset.block_shapes[0][1] != dataset.width:
-        return (QuickBlocks if is_tiff else Blocks)(Tiling(dataset.shape, dataset.block_shapes[0]), scratch)
-    if (height := strip_height(dataset, reopen)) * row_bytes < LARGE_BYTES:
+    if not (((packed := is_packed(dataset.name)) or dataset.compression) and (scratch := shared_scratch())):
+        return None
+    if not packed and dataset.block_shapes[0][1] != dataset.width:
+        return QuickBlocks(Tiling(dataset.shape, dataset.block_shapes[0]), scratch)
+    if (height := dataset.height if packed else strip_height(dataset, reopen)) * row_bytes < LARGE_BYTES:
         return None
     tiling = Tiling(dataset.shape, (max(BLOCK_BYTES // row_bytes, 1), dataset.width))
     return StripBlocks(tiling, scratch, lambda: decoded_rows(reopen, height, tiling))

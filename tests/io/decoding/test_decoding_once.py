@@ -1,7 +1,9 @@
 import gc
 import pickle
+import shutil
 import zipfile
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +100,17 @@ def test_other_large_strips_go_through_gdal(tmp_path, layout):
     values = pixels("uint16")
     values[:, 70:140] = 0
     check_windows(write(tmp_path / "a.tif", values, blockysize=70, **layout), values)
+
+
+@pytest.mark.parametrize("layout", [{}, TILED])
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_a_packed_file_is_read_from_the_top(tmp_path, layout, kind):
+    (folder := tmp_path / "bands").mkdir()
+    write(folder / "a.tif", pixels("uint16"), **layout)
+    source = Path(shutil.make_archive(folder, kind, folder), "a.tif")
+    check_windows(source, pixels("uint16"))
+    with Raster(source).borrowed() as dataset:
+        assert dataset.block_shapes[0] == (1, dataset.width)
 
 
 def test_one_strip_in_an_archive(tmp_path):
