@@ -130,7 +130,7 @@ class DecodedDataset:
             return self.read([indexes], window, out_shape)[0]
         (top, bottom), (left, right) = window or ((0, self.height), (0, self.width))
         tile = Tile(top, left, bottom - top, right - left)
-        shape = tuple(out_shape or tile.shape)
+        shape = out_shape or tile.shape
         if self._blocks.leaves_to_gdal(self._dataset, tile, shape):
             return self._dataset.read(indexes, window=window, out_shape=shape)
         values, (rows, cols) = np.empty((len(indexes), *shape), self.dtypes[0]), tile.spread(shape)
