@@ -78,15 +78,16 @@ def slovenia(folder, bands):
 
 
 def classifying(python, folder, real, trained_on, scene, training, options=({},), repeats=2):
-    """For each of ``options``, the seconds that ``classify`` takes in Python and as a command."""
+    """For each of ``options``, the seconds that ``classify`` takes in Python and as a command.
+
+    Python takes the best of ``repeats``, and leaves the code compiled for the command.
+    """
     model, output = folder / "model.npz", folder / "map.tif"
     job = {"trained_on": trained_on, "labels": real.labels, "field": real.options["field"], "scene": scene}
     job |= {"training": training, "options": options, "repeats": repeats, "model": model, "map": output}
     in_python = answer(python, CLASSIFY, json.dumps(job, default=str))
     line = "-m", "rsclass", "classify", *scene, "--model", model, "-o", output, "--overwrite"
-    as_command = [
-        min(usage(*line, *words(each), python=python).seconds for _ in range(repeats)) for each in options
-    ]
+    as_command = [usage(*line, *words(each), python=python).seconds for each in options]
     return np.column_stack([in_python, as_command])
 
 
@@ -112,7 +113,7 @@ def scenes(folder):
         ours = megapixels / classifying(sys.executable, folder, real, *files, training | vote)[0]
         released = ["", ""]
         if release := release_python():
-            released = megapixels / classifying(release, folder, real, *files, training, repeats=1)[0]
+            released = megapixels / classifying(release, folder, real, *files, training)[0]
         row(f"Slovenia, {name}", peer, *released, *ours, *(f"**{rate / peer:.0f}x**" for rate in ours))
         files[1][0].unlink()
 
@@ -129,7 +130,7 @@ def indian_pines(bands, copies):
 
 def arrays(folder):
     """A first call includes preparing the shortcuts, which later calls reuse."""
-    cases = {f"Indian Pines x 10, {bands} bands": indian_pines(bands, 10) for bands in (40, 100, 200)}
+    cases = {f"Indian Pines x 10, {bands} bands": indian_pines(bands, 10) for bands in (40, 200)}
     cases |= {"Indian Pines as it is": indian_pines(200, 1), "ijcnn1": SIX_SETS["ijcnn1"]()}
     paths = [folder / f"pixels-{number}.npz" for number in range(len(cases))]
     for path, (X, y, pixels) in zip(paths, cases.values(), strict=True):

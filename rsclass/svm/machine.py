@@ -32,6 +32,11 @@ class Machine:
         np.add.at(table, self.columns, self.weights[:, None] * self.vectors[self.rows])
         return table
 
+    def entries_by_pair(self) -> list[np.ndarray]:
+        """For each pair, the places of its entries in ``rows`` and ``weights``."""
+        ends = np.bincount(self.columns, minlength=len(self.pairs)).cumsum()
+        return np.split(np.argsort(self.columns, kind="stable"), ends[:-1])
+
     def weight_sums(self, factors: np.ndarray | float = 1.0) -> np.ndarray:
         """For each pair, the sum of its absolute weights times ``factors``."""
         return np.bincount(self.columns, np.abs(self.weights) * factors, len(self.pairs))

@@ -135,7 +135,7 @@ class Cascade:
         """
         machine, direct, count = self.machine, self.fallback, 1 << GUESS_DEPTH
         terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), likely_share(machine)
-        setup = 2e8 + 1e7 * pairs + 2000 * direct + count * planning.building_cost(machine, terms)
+        setup = 2e8 + 2e7 * pairs + 8000 * direct + count * planning.building_cost(machine, terms)
         cost = share * direct + planning.sorting_cost(machine) + planning.series_cost(terms, np.array(pairs))
         if pixels * (0.85 * direct - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
             return

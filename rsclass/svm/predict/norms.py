@@ -15,8 +15,6 @@ def inner_products(machine: Machine, ours: np.ndarray, theirs: np.ndarray, threa
 
     Both are the machine's vectors, or nearly, in the kernel's coordinates.
     """
-    order = np.argsort(machine.columns, kind="stable")
-    ends = np.bincount(machine.columns, minlength=len(machine.pairs)).cumsum()
 
     def of_pair(own: np.ndarray) -> float:
         check_cancelled()
@@ -24,7 +22,7 @@ def inner_products(machine: Machine, ours: np.ndarray, theirs: np.ndarray, threa
         work = empty_block(ours.shape[1], np.float64), empty_block(1, np.float64)
         return _weighted_sum(Expansion.single(theirs[rows], weights), ours[rows], weights, *work)
 
-    return np.array(list(thread_map(of_pair, np.split(order, ends[:-1]), threads)))
+    return np.array(list(thread_map(of_pair, machine.entries_by_pair(), threads)))
 
 
 @compiled

@@ -4,7 +4,9 @@ Costs are counted in multiplications of one lane.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -103,8 +105,8 @@ class Tree:
         centres = totals[:, 1:] / totals[:, :1].clip(1)
         for node in np.flatnonzero(totals[:, 0] == 0):
             centres[node] = centres[node // 2]
-        axes, limits, centres = (each.astype(np.float32, "C") for each in (axes, limits, centres))
-        return cls(axes, splits, limits, centres, nodes)
+        single = partial(np.ascontiguousarray, dtype=np.float32)
+        return cls(single(axes), splits, single(limits), single(centres), nodes)
 
 
 class Plan(NamedTuple):
@@ -114,12 +116,18 @@ class Plan(NamedTuple):
     listed: np.ndarray
 
 
-def _pairs_needed(machine: Machine, cells: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """For each cell, the pairs of the classes that the sample has in it; all, where it has few points."""
-    present = np.zeros((count, machine.classes), bool)
-    present[cells, labels] = True
-    present[np.bincount(cells, minlength=count) <= 2] = True
-    return present[:, machine.pairs[:, 0]] | present[:, machine.pairs[:, 1]] | (len(machine.pairs) < FOUR)
+def _pair_choices(
+    machine: Machine, cells: np.ndarray, labels: np.ndarray, count: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The pairs that each cell might list, and how many points like the sample's would then lack theirs.
+
+    They are all pairs, or those of the classes that the sample has there. As Good and Turing found, unseen
+    classes have about as many points as those that were seen once.
+    """
+    seen = np.bincount(cells * machine.classes + labels, minlength=count * machine.classes).reshape(count, -1)
+    few = (seen[:, machine.pairs].sum(axis=2) > 0) | (seen.sum(axis=1, keepdims=True) <= 2)
+    lacking = 0.1 + 0.5 * (seen == 1).sum(axis=1)
+    return [(few, lacking), (np.ones_like(few), np.zeros(count))]
 
 
 def plan(
@@ -139,27 +147,48 @@ def plan(
     bands, best, choice = sample.shape[1], 0.8 * pixels * fallback, None
     for depth in DEPTHS:
         count, nodes = 1 << depth, tree.leaves >> (DEPTHS[-1] - depth)
-        listed = _pairs_needed(machine, nodes - count, labels, count)
+        cells, each = nodes - count, np.arange(count)
+        pair_choices = _pair_choices(machine, cells, labels, count)
         # The centres were fitted to this very sample, so other pixels lie somewhat farther out.
-        offsets, members = sample - tree.centres[nodes], np.bincount(nodes - count, minlength=count)
-        squared = np.einsum("ij,ij->i", offsets, offsets) * (1 + 4 / members[nodes - count])
-        term, pairs, costs = np.exp(-squared), listed.sum(axis=1), []
-        tail, sorting = 1 - term, sorting_cost(machine) * (1 + count / 2048)
+        offsets, members = sample - tree.centres[nodes], np.bincount(cells, minlength=count)
+        squared = np.einsum("ij,ij->i", offsets, offsets) * (1 + 4 / members[cells])
+        term, costs, degrees, lists = np.exp(-squared), [], [], []
+        tail = 1 - term
         for degree in range(1, MAX_DEGREE + 1):
-            terms = math.comb(bands + degree, degree)
-            if terms > MAX_TERMS or terms * (pairs + -pairs % FOUR).sum() > MAX_SERIES:
+            if (terms := math.comb(bands + degree, degree)) > MAX_TERMS:
                 break
             term = term * squared / degree
             tail = (tail - term).clip(1e-30)
-            unsettled = np.bincount(nodes - count, 1 / (1 + (allowed_tail**2 / tail) ** 1.5), count)
-            # Each cell's last queue is half empty, once in a chunk.
-            per_sample = (members + 1) * series_cost(terms, pairs) + 1.3 * unsettled * fallback
-            costs.append(per_sample * pixels / len(sample) + building_cost(machine, terms))
-            if (cost := np.min(costs, axis=0).sum() + pixels * sorting) < best:
-                degrees = np.argmin(costs, axis=0) + 1
-                degrees[members <= 2] = degrees.max()
-                best, choice = cost, Plan(degrees, listed)
+            unsettled = np.bincount(cells, 1 / (1 + (allowed_tail**2 / tail) ** 1.5), count)
+            for listed, lacking in pair_choices:
+                pairs = listed.sum(axis=1)
+                if terms * (pairs + -pairs % FOUR).sum() <= MAX_SERIES:
+                    # Each cell's last queue is half empty, once in a chunk.
+                    cost = (members + 1) * series_cost(terms, pairs) + 1.3 * (unsettled + lacking) * fallback
+                    costs.append(cost * pixels / len(sample) + building_cost(machine, terms))
+                    degrees.append(degree)
+                    lists.append(listed)
+        if not costs:
+            break
+        picks = np.argmin(costs, axis=0)
+        picks[members <= 2] = picks.max()
+        total = np.min(costs, axis=0).sum() + pixels * sorting_cost(machine) * (1 + count / 2048)
+        if total < best:
+            best, choice = total, Plan(np.array(degrees)[picks], np.array(lists)[picks, each])
+        elif choice:  # more cells only cost more from here on
+            break
     return choice
+
+
+def _tasks(chosen: Plan, sizes: np.ndarray, lanes: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks of cells of one degree, each with as many of their pairs as the cache has room for."""
+    order = np.argsort(chosen.listed.sum(axis=1), kind="stable")
+    for degree in np.unique(chosen.degrees):
+        alike = order[chosen.degrees[order] == degree]
+        for start in range(0, len(alike), lanes):
+            cells = alike[start : start + lanes]
+            pairs, most = np.flatnonzero(chosen.listed[cells].any(axis=0)), MAX_TERMS // sizes[cells[0]] + 1
+            yield from ((cells, pairs[first : first + most]) for first in range(0, len(pairs), most))
 
 
 def build(
@@ -184,23 +213,25 @@ def build(
     starts = np.append(0, (sizes * -(-counts // FOUR)).cumsum())
     series, rest = np.zeros((starts[-1], FOUR), np.float32), np.zeros(listed.shape, np.float32)
 
-    def fill(pair: int) -> None:
-        own = machine.columns == pair
-        weighted = vectors[machine.rows[own]], machine.weights[own]
-        work = empty_block(bands, np.float64), table_for(terms, np.float64)
-        for degree in np.unique(degrees[listed[:, pair]]).tolist():
-            scales, alike = factors(degree, bands), np.flatnonzero(listed[:, pair] & (degrees == degree))
-            for cells in np.split(alike, range(lanes, len(alike), lanes)):
-                sums, place = empty_block(len(scales), np.float64), places[cells, pair]
-                around = centres[np.resize(cells, lanes)].T.astype(np.float64, "C")
-                project(around, *weighted, terms, degree, *work, sums)
-                sums = sums[:, : len(cells)]
-                rows = starts[cells] + place // FOUR * len(scales) + np.arange(len(scales))[:, None]
-                series[rows, place % FOUR] = coefficients = sums * scales[:, None]
-                kept = (np.sqrt((sums * coefficients).sum(axis=0)) * (1 - 1e-6) - errors[pair]).clip(0)
-                rest[cells, place] = 1.01 * np.sqrt(norms[pair] ** 2 - kept**2)
+    by_pair = [(vectors[machine.rows[own]], machine.weights[own]) for own in machine.entries_by_pair()]
 
-    list(thread_map(fill, range(len(machine.pairs)), threads))
+    def fill(task: tuple[np.ndarray, np.ndarray]) -> None:
+        cells, pairs = task
+        degree, around = int(degrees[cells[0]]), empty_block(bands, np.float64)
+        around[:, : len(cells)], scales = centres[cells].T, factors(degree, bands)
+        work = empty_block(bands, np.float64), table_for(terms, np.float64)
+        sums = empty_block(len(pairs) * len(scales), np.float64).reshape(len(pairs), len(scales), lanes)
+        for pair, its_sums in zip(pairs, sums, strict=True):
+            project(around, *by_pair[pair], terms, degree, *work, its_sums)
+        lane, which = np.nonzero(listed[cells][:, pairs])
+        found, cell, pair = sums[which, :, lane], cells[lane], pairs[which]
+        place = places[cell, pair]
+        rows = (starts[cell] + place // FOUR * len(scales))[:, None] + np.arange(len(scales))
+        series[rows, place[:, None] % FOUR] = coefficients = found * scales
+        kept = np.sqrt(np.einsum("ij,ij->i", found, coefficients)) * (1 - 1e-6) - errors[pair]
+        rest[cell, place] = 1.01 * np.sqrt(norms[pair] ** 2 - kept.clip(0) ** 2)
+
+    list(thread_map(fill, _tasks(chosen, sizes, lanes), threads))
     # By Cauchy and Schwarz the terms' sizes add up to at most the norm, and each is rounded this often.
     roundings = sizes.max() + (degrees.max() + 2) * (bands + 6) + 20 + REACH * math.sqrt(bands)
     floors, pairs = norms * roundings * 2.0**-24 + errors, np.argsort(~listed, axis=1, kind="stable")

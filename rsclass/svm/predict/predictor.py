@@ -120,8 +120,9 @@ class Predictor:
 
     def decide_all(self, X: np.ndarray, threads: int | None, slack: float | None = None) -> Prediction:
         """``decide`` for every row, on threads, with the shortcuts that pay."""
-        if self.cascade and slack is None and len(X) >= FEW_PIXELS:
-            self._decided += len(X)  # calls that are too small to repay the guesses can do so together
+        votes = not isinstance(self.classifier, TreePlanes)
+        if self.cascade and votes and slack is None and len(X) >= FEW_PIXELS:
+            self._decided += len(X)  # calls that are too small to repay them can do so together
             self.cascade.prepare(self._decided, np.inf, threads)
         self.compact(lambda: X, len(X), threads, slack)
         return self.decide(X, slack=slack, threads=threads)
