@@ -11,7 +11,7 @@ from rsclass.base.log import log
 from rsclass.base.tables import html_table
 from rsclass.base.wording import MAPPED_AREA, flag, listed
 from rsclass.classification.finishing import finish, margin
-from rsclass.errors import InputError
+from rsclass.errors import InputError, OutputError
 from rsclass.grid.tiles import Tile
 from rsclass.io.csv import write_legend
 from rsclass.io.gdal import gdal_settings
@@ -73,6 +73,8 @@ def change(job: ChangeJob) -> Change:
 
     The result's ``table.areas[i, j]`` went from class ``i`` of ``table.legend`` to class ``j``.
     """
+    if (Path(job.output) / "accuracy.json").exists():  # it would pass for the accuracy of the new map
+        raise OutputError(f"{job.output} holds the accuracy of another map. Choose another folder.")
     with (
         gdal_settings(),
         staged_folder(job.output, FILES, job.overwrite, (job.before, job.after, job.groups)) as folder,

@@ -163,3 +163,14 @@ def test_maps_that_were_smoothed_differently_are_named(tmp_path, striped, caplog
     rsclass.change(tmp_path / "a.tif", tmp_path / "b.tif", tmp_path / "out")
     for text in (caplog.text, (tmp_path / "out/report.html").read_text("utf-8")):
         assert ("smoothed differently" in text) == bool(second)
+
+
+def test_a_change_map_never_lies_beside_the_accuracy_of_a_run(striped, tmp_path):
+    result = rsclass.run(striped.scene, striped.labels, tmp_path / "run", C=1, gamma=0.5)
+    other, before = (
+        rsclass.classify(striped.scene, striped.model, tmp_path / "b.tif"),
+        result.maps[0].read_bytes(),
+    )
+    with pytest.raises(rsclass.RsclassError, match="accuracy of another map"):
+        rsclass.change(other, other, result.folder, overwrite=True)
+    assert result.maps[0].read_bytes() == before
