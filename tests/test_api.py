@@ -132,14 +132,17 @@ def test_jobs_on_two_threads_equal_the_jobs_alone(striped, tmp_path):
     )
 
 
-def test_samples_outlive_their_file(striped, tmp_path):
+def test_samples_outlive_their_file(striped, tmp_path, caplog):
     scene = Path(write_raster(tmp_path / "scene.tif", striped.values, ["blue", "green", "red", "nir"]))
     samples = rsclass.extract_samples(scene, striped.labels)
     scene.unlink()
     model = rsclass.train(samples, C=1, gamma=0.5)
     assert np.array_equal(model.signatures, striped.model.signatures)
-    with pytest.raises(rsclass.RsclassError, match="does not exist"):
-        rsclass.train(samples, context=3)
+    assert model.smooth == 0
+    assert "will not smooth its maps" in caplog.text
+    for neighbourhood in ({"context": 3}, {"smooth": 3}):
+        with pytest.raises(rsclass.RsclassError, match="does not exist"):
+            rsclass.train(samples, **neighbourhood)
 
 
 def test_a_fit_without_validation_is_the_same_classifier(striped):

@@ -3,7 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
+
 from rsclass.base.log import log
+from rsclass.errors import InputError
+from rsclass.grid.tiles import Tile
 from rsclass.io.gdal import gdal_settings
 from rsclass.io.staging import check_output
 from rsclass.jobs.functions import job_function
@@ -12,6 +16,7 @@ from rsclass.jobs.settings import job_inputs
 from rsclass.labels.extract import extract_scenes
 from rsclass.labels.samples import Samples
 from rsclass.training.model import Model
+from rsclass.training.smoothing.reach import given_reach
 from rsclass.training.train import train_and_validate
 
 
@@ -37,7 +42,8 @@ def train(job: FitJob) -> Model:
     """Train a model on all of ``samples``. C and gamma are tuned on whole-polygon folds if left out.
 
     ``classifier`` may be any scikit-learn classifier or pipeline, of which clones are fitted.
-    The scene's files are read again around the samples, unless ``smooth=0`` and there is no ``context``.
+    The vote and ``context`` read the scene again around the samples. If its files have gone, the default
+    is a model without the vote.
 
     Examples
     --------
@@ -45,7 +51,21 @@ def train(job: FitJob) -> Model:
     >>> rsclass.train(rsclass.extract_samples(files.scene, files.labels), C=10).parameters.tuned
     ('gamma',)
     """
+    if given_reach(job) is None and (error := _read_error(job.samples)):
+        log.warning("The model will not smooth its maps, since the scene cannot be read again: %s", error)
+        job = job.model_copy(update={"smooth": 0})
     return train_and_validate(job.samples, job, job.hold_out).model
+
+
+def _read_error(samples: Samples) -> InputError | None:
+    """Why a scene can no longer be read at its first sample, if one cannot."""
+    try:
+        for number, first in zip(*np.unique(samples.scene, return_index=True), strict=True):
+            with gdal_settings(), samples.scenes[number] as scene:
+                scene.read(Tile(int(samples.row[first]), int(samples.col[first]), 1, 1))
+    except InputError as error:
+        return error
+    return None
 
 
 def train_command(job: TrainJob) -> str:
