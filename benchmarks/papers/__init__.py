@@ -1,1 +1,1 @@
-"""The two papers' experiments, with our figures beside the printed ones. See docs/methods.md."""
+"""The two papers' experiments, with our figures beside the printed ones. See docs/reproduction.md."""
