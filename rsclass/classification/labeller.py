@@ -100,7 +100,8 @@ class LabellerFactory:
             labeller, samples, pixels = self._shared, self._samples, self._pixels
 
         def sample() -> np.ndarray:
-            samples.append(spread_of_pixels(scene, labeller.feature_set, WINDOWS, SAMPLE, threads))
+            # The predictor draws from these at random. Just enough would lie on a few lines of each window.
+            samples.append(spread_of_pixels(scene, labeller.feature_set, WINDOWS, 5 * SAMPLE, threads))
             return np.concatenate(samples)
 
         labeller.predictor.compact(sample, pixels, threads, labeller.slack)
