@@ -16,6 +16,8 @@ from rsclass.grid.outlines import Rings, trace_rings
 from rsclass.grid.tiles import Tile
 from rsclass.maps.read import NO_CLASS, MapFile
 
+_CACHED_ROWS = 512
+
 
 class StoredHoles:
     """The holes of a patch that goes on. They wait in ``file``, since it may go on to the end of the map."""
@@ -64,6 +66,8 @@ def trace_patches(map_file: MapFile, beside: Path, most_points: float) -> Iterat
     """
 
     def read(strip: Tile) -> tuple[np.ndarray, np.ndarray]:
+        if strip.row % _CACHED_ROWS < strip.height:
+            map_file.close()  # or GDAL's cache would fill with blocks that are done with
         areas = pixel_areas(map_file.grid, strip)
         return map_file.read(strip), np.array(np.nan) if areas is None else areas
 
