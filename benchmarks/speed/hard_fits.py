@@ -12,7 +12,7 @@ from benchmarks.data import SCENES
 from benchmarks.speed.cases import NOISY, scene_case
 from benchmarks.speed.measuring import heading, release_python, row, usage
 
-FIT_LIMIT, COMMAND_LIMIT = 15, 30  # seconds, after which a peer or the release is stopped
+FIT_LIMIT, COMMAND_LIMIT = 15, 25  # seconds, after which a peer or the release is stopped
 OWN_LIMIT = 90
 OURS = "rsclass", "MultiseedSVC", "float64"
 PEERS = {"LIBSVM": ("sklearn.svm", "SVC", "float64"), "intelex": ("sklearnex.svm", "SVC", "float32")}
@@ -70,27 +70,35 @@ def with_release(measure, *words, limit):
 
 def fits(folder):
     heading("`MultiseedSVC.fit`, seconds", "rsclass", "release", "ratio", "peer", "its time", "ratio")
-    for count, C, peer in (180_000, 10, "intelex"), (5000, 1000, "LIBSVM"), (5000, 10**6, "LIBSVM"):
+    for count, C, peer in (180_000, 10, "intelex"), (3000, 10**6, "LIBSVM"):
         path = folder / "noisy.npz"
-        np.savez(path, *scene_case(NOISY, samples=count)[:2])
+        X, y, _ = scene_case(NOISY, samples=count)
+        np.savez(path, X, y if C == 10 else y == np.bincount(y).argmax())
         ours, cells = with_release(fit_seconds, C, path, OURS, limit=FIT_LIMIT)
         theirs = fit_seconds(sys.executable, C, path, PEERS[peer], limit=FIT_LIMIT)
-        row(f"{count:,} noisy samples, C = {C:,}", *cells, peer, *beside(theirs, ours))
+        row(
+            f"{count:,} noisy samples{'' if C == 10 else ' of two classes'}, C = {C:,}",
+            *cells,
+            peer,
+            *beside(theirs, ours),
+        )
 
 
 def simulated_stripes(folder, classes, bands, shape):
-    """A scene of one stripe for each class, and a raster that labels all of it in five patches a class."""
+    """A scene of one stripe for each class, and a raster that labels five patches of each."""
     rng, (height, width) = np.random.default_rng(0), shape
     truth = np.tile(np.arange(width) * classes // width, (height, 1))
-    labels = (truth + 1) * (np.arange(height) * 10 // height % 2 == 0)[:, None]
+    labels = (truth + 1) * (np.arange(height) % (height // 5) > 0)[:, None]
     grid = {"crs": "EPSG:32636", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 1e6)}
     grid |= {"height": height, "width": width}
     paths = folder / f"stripes{bands}.tif", folder / f"stripes{bands}-labels.tif"
     means = rng.integers(500, 1500, (bands, classes), np.int16)
-    with rasterio.open(paths[0], "w", count=bands, dtype="int16", **grid) as out:
-        for top in range(height):
-            values = means[:, truth[top : top + 1]] + rng.integers(-35, 36, (bands, 1, width), np.int16)
-            out.write(values, window=((top, top + 1), (0, width)))
+    values = rng.integers(-35, 36, (bands, height, width), np.int16)
+    values += means[:, truth[:1]]
+    with rasterio.open(
+        paths[0], "w", count=bands, dtype="int16", tiled=True, blockxsize=32, blockysize=32, **grid
+    ) as out:
+        out.write(values)
     with rasterio.open(paths[1], "w", count=1, dtype="uint8", **grid) as out:
         out.write(labels.astype(np.uint8), 1)
     return [paths[0], "--labels", paths[1]]
@@ -128,7 +136,7 @@ def commands(folder):
         ),
         "`train`, 180,000 noisy samples, C = 10": (train_seconds, *noisy),
         "`run`, Indian Pines": (run_seconds, *inputs(SCENES["Indian Pines"])),
-        "`run`, 255 simulated classes": (run_seconds, *simulated_stripes(folder, 255, 6, (60, 1020))),
+        "`run`, 255 simulated classes": (run_seconds, *simulated_stripes(folder, 255, 6, (35, 1020))),
     }
     heading("command, seconds", "rsclass", "release", "ratio")
     for name, case in cases.items():
@@ -138,11 +146,10 @@ def commands(folder):
 def memory(folder):
     """The release would hold several copies of 3 GB, so it is not run."""
     heading("`train`, 200,000 simulated labelled pixels", "peak MB", "seconds")
-    for bands in 100, 2000:
-        inputs = simulated_stripes(folder, 4, bands, (500, 800))
-        used = usage("-m", "rsclass", "train", *inputs, "-o", folder / "bands.npz", "--overwrite")
-        inputs[0].unlink()
-        row(f"{bands:,} bands", used.megabytes, used.seconds)
+    inputs = simulated_stripes(folder, 4, 2000, (255, 800))
+    used = usage("-m", "rsclass", "train", *inputs, "-o", folder / "bands.npz", "--overwrite")
+    inputs[0].unlink()
+    row("2,000 bands", used.megabytes, used.seconds)
 
 
 def hard_fits(folder):

@@ -101,7 +101,8 @@ def fit_pairs(
         return np.full(len(used), number), members[used], found.weights[used]
 
     # The largest pairs go first, so that no thread is left alone with one at the end.
-    order, parts = np.argsort(-sizes, kind="stable"), []
+    order = np.argsort(-sizes, kind="stable")
+    parts: list[tuple[np.ndarray, ...]] = []
     if gamma is not None and not subsets and len(small := order[sizes[order] <= WHOLE]):
         classes = Classes.of(points, y, costs, kept, pairs[small].ravel())
         parts += pool.map(

@@ -50,9 +50,8 @@ class Problem:
         self.state, self.pool, self.moved = state, pool, np.zeros(len(chosen), bool)
         self.points = Points.of(source, chosen, dtype)
         self.scores = np.empty((2, len(chosen)), np.float32)
-        self._tried_whole, self._tried_newton, self._swept = False, False, 0
-        # The work so far, as SMO's steps times their samples, and whether SMO has proved too slow.
-        self.work, self.stiff = 0.0, False
+        self._tried_whole, self._swept = False, 0
+        self.work = 0  # SMO's steps times their samples
 
     def run_smo(self, tolerance: float, steps: int, start: np.ndarray = _NONE, linear: bool = False) -> None:
         self.pool.check()
@@ -71,12 +70,6 @@ class Problem:
         self.moved |= moved
         self.work += steps * size
 
-    def run_newton(self) -> None:
-        solve_by_newton(self.points.rows, self.state, self.pool)
-        self.moved |= self.state[WEIGHT] != 0
-        self.work += NEWTON_WORK * len(self.moved) ** 3
-        self.stiff = self._tried_newton = True
-
     def update_residuals(self, samples: np.ndarray, change: np.ndarray) -> None:
         """Bring every residual up to date with a change in the weights of ``samples``."""
         rows, blocks, _ = self.points
@@ -90,8 +83,7 @@ class Problem:
     def improve(self, chosen: np.ndarray, tolerance: float) -> None:
         """Optimise the weights of the ``chosen`` samples."""
         rows = self.points.rows
-        part = Problem(rows, chosen, self.state.take(chosen, axis=1), rows.dtype, self.pool)
-        part.stiff = self.stiff
+        part = type(self)(rows, chosen, self.state.take(chosen, axis=1), rows.dtype, self.pool)
         part.solve(tolerance, rounds=50)
         self.work += part.work
         weights = self.state[WEIGHT]
@@ -109,17 +101,7 @@ class Problem:
             if gap <= tolerance:
                 return True
             size = self._subset_size(free)
-            # Newton's method takes over once the other ways have cost more than it will.
-            slow = self.work > NEWTON_WORK * max(count, 500) ** 3 or (self.stiff and size > 0.6 * count)
-            if slow and count <= LARGEST and not self._tried_newton:
-                self.run_newton()
-            elif size > 0.6 * count and count <= LARGEST:
-                self.run_smo(0.9 * tolerance, 6 * count + 2000)
-            elif count <= SMALL and not self._tried_whole:
-                # If this is not enough, the many steps to come are quicker on a subset.
-                self.run_smo(0.9 * tolerance, 2 * count)
-                self._tried_whole = True
-            else:
+            if not self._solve_whole(size, tolerance):
                 violation = violations(self.scores, intercept)
                 if report:  # the square of the share that is in order follows the time; the gap does not
                     report(0.99 * np.mean(violation <= tolerance) ** 2)
@@ -132,10 +114,20 @@ class Problem:
 
     def _subset_size(self, free: int) -> int:
         count = len(self.moved)
-        for_newton = int(max(count / 8, 1024, STIFF_ROOM * free))
-        self.stiff |= self.work > NEWTON_WORK * for_newton**3
-        for_smo = int(max(count / 8, 1024 if count > SMALL else 256, FREE_ROOM * free))
-        return for_newton if self.stiff else for_smo
+        return int(max(count / 8, 1024 if count > SMALL else 256, FREE_ROOM * free))
+
+    def _solve_whole(self, size: int, tolerance: float) -> bool:
+        """Work on all the samples at once, unless a subset of this ``size`` is better."""
+        count = len(self.moved)
+        if size > 0.6 * count and count <= LARGEST:
+            self.run_smo(0.9 * tolerance, 6 * count + 2000)
+        elif count <= SMALL and not self._tried_whole:
+            # If this is not enough, the many steps to come are quicker on a subset.
+            self.run_smo(0.9 * tolerance, 2 * count)
+            self._tried_whole = True
+        else:
+            return False
+        return True
 
     def _select(self, size: int, intercept: float, free: int, violation: np.ndarray) -> np.ndarray:
         """While violators are too many, go once through all the samples. Then take the worst."""
@@ -145,6 +137,25 @@ class Problem:
             chosen, self._swept = select_next_run(self.scores, violation, self._swept, size - free)
             return chosen
         return select_working_set(self.scores, size, intercept, free)
+
+
+class StiffProblem(Problem):
+    """A problem on which SMO crawls. Newton's method solves its subsets."""
+
+    _tried_newton = False
+
+    def _subset_size(self, free: int) -> int:
+        return int(max(len(self.moved) / 8, 1024, STIFF_ROOM * free))
+
+    def _solve_whole(self, size: int, tolerance: float) -> bool:
+        if size <= 0.6 * len(self.moved) or len(self.moved) > LARGEST:
+            return False
+        if self._tried_newton:  # SMO mends what its rounding to the limits has left
+            return super()._solve_whole(size, tolerance)
+        solve_by_newton(self.points.rows, self.state, self.pool)
+        self.moved |= self.state[WEIGHT] != 0
+        self._tried_newton = True
+        return True
 
 
 def initial_state(limits: np.ndarray) -> np.ndarray:
@@ -170,15 +181,28 @@ def solve_rbf(task: PairProblem) -> PairSolution:
         precise = tolerance >= max(rounding, FINEST_FLOAT32)
         if done or not precise:
             break
-    if not (done and precise):  # go on in float64
-        state[RESIDUAL] = np.sign(limits)
-        stiff, problem = problem.stiff, Problem(points, members, state, np.float64, task.pool)
-        problem.stiff = stiff
-        problem.update_residuals(support, state[WEIGHT, support])
-        if not problem.solve(tolerance, MAX_ROUNDS, task.report):
-            log.warning(NOT_CONVERGED)
+    if not (done and precise):
+        problem = _solve_in_float64(task, state)
         moved |= problem.moved
-    return PairSolution(state[WEIGHT], check_optimality(state, problem.scores)[1], moved)
+    return PairSolution(problem.state[WEIGHT], check_optimality(problem.state, problem.scores)[1], moved)
+
+
+def _solve_in_float64(task: PairProblem, state: np.ndarray) -> Problem:
+    """Go on from ``state`` by SMO, until that has cost more than a few subsets would by Newton's method."""
+    count, support = len(task.members), state[WEIGHT].nonzero()[0]
+    state[RESIDUAL] = np.sign(task.limits)
+    problem = Problem(task.points, task.members, state, np.float64, task.pool)
+    problem.update_residuals(support, state[WEIGHT, support])
+    for _ in range(MAX_ROUNDS):
+        if problem.solve(task.tolerance, 1, task.report):
+            return problem
+        if problem.work > NEWTON_WORK * max(count / 8, min(count, 1024), 300) ** 3:
+            break
+    # Start again: SMO has left many weights on their way to a limit, and those would crowd every subset.
+    problem = StiffProblem(task.points, task.members, initial_state(task.limits), np.float64, task.pool)
+    if not problem.solve(task.tolerance, MAX_ROUNDS, task.report):
+        log.warning(NOT_CONVERGED)
+    return problem
 
 
 @compiled
