@@ -11,8 +11,10 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError  # it has no public name, so pyproject.toml bounds rasterio
+from rasterio.enums import Interleaving
 from rasterio.env import env_ctx_if_needed, get_gdal_config, getenv, hasenv, set_gdal_config, setenv
 from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, RasterioError
 from rasterio.io import BufferedDatasetWriter, DatasetReader, DatasetWriter
@@ -217,6 +219,18 @@ def _why_unopened(source: Any, error: Exception) -> str:
     return f"is damaged, or is not a raster that GDAL can open ({words}). Check it with gdalinfo."
 
 
+def _has_large_plain_tiles(dataset: DatasetReader) -> bool:
+    """Whether windows should be read straight from the file, since a margin's tiles would not fit the cache.
+
+    Not so for strips: read that way, they are slower, and GDAL does not notice that a file is cut short.
+    """
+    if dataset.driver != "GTiff" or dataset.compression or not os.path.isfile(dataset.name):
+        return False
+    rows, cols = dataset.block_shapes[0]
+    size = rows * cols * dataset.count * np.dtype(dataset.dtypes[0].replace("complex_", "")).itemsize
+    return cols < dataset.width and dataset.interleaving is Interleaving.pixel and size >= CACHE_BYTES // 16
+
+
 class Raster:
     """A raster that any thread may read, and that can be pickled.
 
@@ -269,6 +283,10 @@ class Raster:
             return self._idle.pop()
         reopen = partial(open_raster, self.source, self.name)
         dataset = reopen()
+        if _has_large_plain_tiles(dataset):
+            dataset.close()
+            with rasterio.Env(GTIFF_DIRECT_IO="YES"):
+                dataset = reopen()
         if not self._shared:  # of two threads that get here together, the first one's blocks count
             self._shared.setdefault("blocks", blocks_of(dataset, reopen))
         return DecodedDataset(dataset, blocks) if (blocks := self._shared["blocks"]) else dataset
