@@ -22,7 +22,9 @@ import importlib, signal, sys, time, numpy as np
 path, C, limit, module, name, dtype = sys.argv[1:]
 X, y = np.load(path).values()
 X, kind = X.astype(dtype), getattr(importlib.import_module(module), name)
-kind(gamma=0.4, tol=1e-6 if module == "rsclass" else 0.1).fit(X[:5000], y[:5000] == y[0])  # loads the code
+kind(gamma=0.4).fit(X[:5000], y[:5000] == y[0])  # loads the code
+if module == "rsclass":  # and compiles that of a huge C
+    kind(C=1e6, gamma=0.4).fit(X[:300], y[:300] == y[0])
 signal.alarm(int(limit))
 started = time.perf_counter()
 kind(C=float(C), gamma=0.4).fit(X, y)
@@ -70,18 +72,14 @@ def with_release(measure, *words, limit):
 
 def fits(folder):
     heading("`MultiseedSVC.fit`, seconds", "rsclass", "release", "ratio", "peer", "its time", "ratio")
-    for count, C, peer in (180_000, 10, "intelex"), (3000, 10**6, "LIBSVM"):
+    for count, classes, C, peer in (180_000, 7, 10, "intelex"), (3000, 2, 10**6, "LIBSVM"):
         path = folder / "noisy.npz"
         X, y, _ = scene_case(NOISY, samples=count)
-        np.savez(path, X, y if C == 10 else y == np.bincount(y).argmax())
+        np.savez(path, X, y == np.bincount(y).argmax() if classes == 2 else y)
         ours, cells = with_release(fit_seconds, C, path, OURS, limit=FIT_LIMIT)
         theirs = fit_seconds(sys.executable, C, path, PEERS[peer], limit=FIT_LIMIT)
-        row(
-            f"{count:,} noisy samples{'' if C == 10 else ' of two classes'}, C = {C:,}",
-            *cells,
-            peer,
-            *beside(theirs, ours),
-        )
+        name = f"{count:,} noisy samples, {classes} classes, C = {C:,}"
+        row(name, *cells, peer, *beside(theirs, ours))
 
 
 def simulated_stripes(folder, classes, bands, shape):
