@@ -1,6 +1,7 @@
 """``MultiseedSVC`` beside scikit-learn (LIBSVM) and scikit-learn-intelex, with C=10 and gamma=2/bands."""
 
 import copy
+from functools import partial
 
 import numba
 import numpy as np
@@ -141,5 +142,6 @@ def limits(_):
         model = made(MultiseedSVC, X).fit(X, y)
         # A kernel value takes one for each band, five for the exponential and one for its weight.
         best = limit / (len(model.support_) * (X.shape[1] + 6)) / 1e6
-        plain = rate(model, some(pixels, 20_000))  # too few for cells to pay
+        few = some(pixels, 20_000)  # ``decide`` prepares no shortcut
+        plain = len(few) / timed(partial(model._predictor.decide, few, threads=None))[0] / 1e6
         row(name, best, plain, f"{plain / best:.0%}", rate(model, pixels))
