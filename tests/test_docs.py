@@ -90,7 +90,8 @@ def test_the_district_is_mapped_and_its_zones_add_up(follow):
 def test_the_python_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     simulate("demo")
-    exec("\n".join(text for _, text in blocks("python.md")), {})
+    # The block marked "py" needs a STAC catalogue.
+    exec("\n".join(text for language, text in blocks("python.md") if language == "python"), {})
     assert len(open_map("forest.tif").legend) == len(open_map("map.tif").legend) == 7
 
 

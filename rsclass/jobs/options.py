@@ -123,7 +123,7 @@ class ClassifyJob(_ModelJob, ClassifyOptions):
 class BatchJob(_ModelJob, ClassifyOptions):
     """Apply one model to many scenes, and write their maps and summary.csv into a folder.
 
-    Each SCENE is a whole scene: a multiband raster or a product folder. One that fails does not stop the
+    Each SCENE is a whole scene: a raster, URL, product folder or archive. One that fails does not stop the
     rest, and the exit status is then 1. A rerun makes only the maps that are missing, damaged or out of date;
     with --overwrite it makes them all.
     """

@@ -45,7 +45,7 @@ class SceneOptions(Options):
     nodata: float | None = option(
         None, "A value that marks missing pixels, besides any that the files declare.", allow_inf_nan=True
     )
-    keep_zeros: bool = option(False, "Take untagged fill (0 or white in every band, -9999) as data.")
+    keep_zeros: bool = option(False, "Take untagged fill, such as 0, white or -9999, as data.")
     alpha: Literal["auto", "band", "mask"] = option(
         "auto", "Whether a band tagged as alpha is data or transparency."
     )
@@ -65,7 +65,7 @@ class SceneOptions(Options):
     sentinel2_offset: int | None = option(
         None, "For Sentinel-2 files that state none: -1000 if they carry the offset, or 0.", ge=-10000, le=0
     )
-    calibrate: bool = option(False, "Turn digital numbers into top-of-atmosphere reflectance.")
+    calibrate: bool = option(False, "Turn digital numbers into reflectance, by the product's header.")
     esun: Annotated[tuple[Annotated[float, Field(ge=10, le=3000)], ...], Split] = option(
         (), "To calibrate: each reflective band's solar irradiance, in W/m2/um.", cli={"metavar": "LIST"}
     )
