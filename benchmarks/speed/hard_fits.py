@@ -72,7 +72,7 @@ def with_release(measure, *words, limit):
 
 def fits(folder):
     heading("`MultiseedSVC.fit`, seconds", "rsclass", "release", "ratio", "peer", "its time", "ratio")
-    for count, classes, C, peer in (180_000, 7, 10, "intelex"), (3000, 2, 10**6, "LIBSVM"):
+    for count, classes, C, peer in (180_000, 7, 10, "intelex"), (2000, 2, 10**6, "LIBSVM"):
         path = folder / "noisy.npz"
         X, y, _ = scene_case(NOISY, samples=count)
         np.savez(path, X, y == np.bincount(y).argmax() if classes == 2 else y)
