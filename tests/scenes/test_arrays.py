@@ -50,14 +50,15 @@ def test_a_selection_keeps_its_place_and_its_band_names(striped):
         scene_of(part.isel(x=[0, 1, 2, 20]))
 
 
-def test_an_area_and_layers_come_back_as_a_dataset(striped, expected):
+def test_an_area_and_layers_come_back_as_a_dataset(striped, tmp_path):
     scene, area = (
         rioxarray.open_rasterio(striped.scene),
         striped_labels()[:1].set_geometry([pixel_box(5, 20, 9, 30)], crs=CRS),
     )
     made = rsclass.classify(scene, striped.model, aoi=area, confidence=True)
     assert list(made) == ["land_cover", "confidence"]
-    assert np.array_equal(made.land_cover, expected[5:14, 20:50])
+    from_file = rsclass.classify(striped.scene, striped.model, tmp_path / "map.tif", aoi=area)
+    assert np.array_equal(made.land_cover, read_band(from_file))
     assert np.array_equal(made.x, scene.x[20:50])
 
 

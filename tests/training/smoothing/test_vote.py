@@ -141,7 +141,8 @@ def test_a_run_toml_from_before_the_vote_repeats_its_map(noisy, cli, tmp_path):
     rsclass.run(noisy[0], tmp_path / "labels.gpkg", tmp_path / "new", **FIXED)
     text = (tmp_path / "new/run.toml").read_text()
     assert tomllib.loads(text)["smooth"] == "auto"
-    (tmp_path / "new/old.toml").write_text(text.replace('smooth = "auto"\n', ""))
+    # Version 0.1.0 wrote no smooth, and always wrote max_samples.
+    (tmp_path / "new/old.toml").write_text(text.replace('smooth = "auto"', "max_samples = 200000"))
     assert cli("run", "--config", tmp_path / "new/old.toml", "-o", tmp_path / "old").exit_code == 0
     assert rsclass.load_model(tmp_path / "old/model.npz").smooth == 0
 
