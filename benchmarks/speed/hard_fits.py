@@ -97,7 +97,7 @@ def simulated_stripes(folder, classes, bands, shape):
         paths[0], "w", count=bands, dtype="int16", tiled=True, blockxsize=32, blockysize=32, **grid
     ) as out:
         out.write(values)
-    with rasterio.open(paths[1], "w", count=1, dtype="uint8", **grid) as out:
+    with rasterio.open(paths[1], "w", count=1, dtype="uint8", nodata=0, **grid) as out:
         out.write(labels.astype(np.uint8), 1)
     return [paths[0], "--labels", paths[1]]
 
