@@ -101,6 +101,7 @@ class Cluster:
                     in_flight = 2 * self.threads() + 1
                     continue
                 item = pending.pop(task)
+                task.release()  # or the workers keep its result until Python collects the future
                 for message in reply.warnings:
                     if message not in warned:
                         warned.add(message)

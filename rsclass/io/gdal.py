@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
@@ -68,6 +69,8 @@ def cache_limit(size: int) -> Iterator[None]:
 @contextmanager
 def _process_settings() -> Iterator[None]:
     with (
+        # Libraries set and restore warning filters too, and on two threads they can leave one behind.
+        warnings.catch_warnings(),  # noqa: TID251
         nullcontext() if "GDAL_CACHEMAX" in os.environ else cache_limit(CACHE_BYTES),
         ignored_warnings(NotGeoreferencedWarning),
         ignored_warnings(NodataShadowWarning),
