@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
@@ -26,7 +26,8 @@ def thread_map(
 ) -> Generator[R, None, None]:
     """``map`` on threads, in order and in bounded memory. The threads see the job's context variables."""
     count = thread_count(threads)
-    if count == 1:
+    # A new thread takes about 5 ms to open its first raster, since it loads PROJ's database for itself.
+    if count == 1 or (isinstance(items, Sized) and len(items) == 1):
         yield from map(function, items)
         return
     pending: deque[Future[R]] = deque()

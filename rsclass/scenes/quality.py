@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -78,6 +78,7 @@ def kind_of_band(name: str) -> Kind | None:
     return next((kind for kind in found if len(kind.rules) == 1), None)
 
 
+@lru_cache(4096)  # it is asked of each band many times in each scene
 def holds_flags(name: str) -> bool:
     """Whether a band of this name holds flags or the like, and so no measurement of the ground."""
     return bool(kind_in_file_name(name, 1) or re.fullmatch(rf"(?i)(.*_)?({_UNUSED})", name))

@@ -15,13 +15,17 @@ OUTSIDE = 0.15  # of the pixels
 
 def signature(pixels: np.ndarray) -> np.ndarray:
     """The quantiles of each band of (pixel, band), as (level, band)."""
-    return np.quantile(pixels.astype(np.float64), LEVELS, axis=0)
+    ordered = np.sort(np.asfortranarray(pixels), axis=0)  # many times quicker than the selection that np.quantile makes
+    places = np.multiply(LEVELS, len(pixels) - 1)
+    below, above = (ordered[side(places).astype(int)].astype(np.float64) for side in (np.floor, np.ceil))
+    return below + (above - below) * (places % 1)[:, None]
 
 
 def shifted_bands(trained: np.ndarray, pixels: np.ndarray) -> dict[int, str]:
     """The bands that are "darker" or "brighter" than in the scene whose signature is ``trained``."""
     if len(pixels) < LEAST_PIXELS:
         return {}
+    pixels = np.asfortranarray(pixels)  # NumPy is slow to sum over rows as short as a pixel
     moves, least = signature(pixels) - trained, MOVED * (trained[-2] - trained[1])
     darker = (moves < -least).all(axis=0) | ((pixels < trained[0]).mean(axis=0) > OUTSIDE)
     brighter = (moves > least).all(axis=0) | ((pixels > trained[-1]).mean(axis=0) > OUTSIDE)
