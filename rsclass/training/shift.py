@@ -15,7 +15,7 @@ OUTSIDE = 0.15  # of the pixels
 
 def signature(pixels: np.ndarray) -> np.ndarray:
     """The quantiles of each band of (pixel, band), as (level, band)."""
-    ordered = np.sort(np.asfortranarray(pixels), axis=0)  # many times quicker than the selection that np.quantile makes
+    ordered = np.sort(np.asfortranarray(pixels), axis=0)  # many times quicker than np.quantile
     places = np.multiply(LEVELS, len(pixels) - 1)
     below, above = (ordered[side(places).astype(int)].astype(np.float64) for side in (np.floor, np.ceil))
     return below + (above - below) * (places % 1)[:, None]
