@@ -14,6 +14,7 @@ from rsclass.svm.predict.predictor import Predictor, nearest
 from rsclass.svm.predict.products import blocks_for, settle_products
 from rsclass.svm.predict.series import factors
 from rsclass.svm.predict.vote import Prediction, VoteBuffers
+from rsclass.svm.predict.winners import Winners
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.training.learner import Method
 from rsclass.training.svm import SVMLearner
@@ -58,7 +59,7 @@ def with_cells(monkeypatch, machine, scaler, X, depth, degree):
     predictor = Predictor(machine, scaler)
     cascade = predictor.cascade
     cascade.products = cascade.rounded(1) if degree % 2 == 0 else None
-    cascade.winners = cascade.split(cascade.products or cascade.single)
+    cascade.winners = Winners(machine, cascade.single, cascade.single_errors, cascade.scaler)
     predictor.compact(lambda: X, len(X), 1)
     assert predictor.cascade.cells is not None
     return predictor

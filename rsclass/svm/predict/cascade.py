@@ -12,17 +12,18 @@ import numpy as np
 
 from rsclass.svm.blocks import Scaler, empty_block
 from rsclass.svm.kernel import Expansion, kernel_scale, rough_median
-from rsclass.svm.machine import Machine
+from rsclass.svm.machine import Machine, TreePlanes
 from rsclass.svm.predict import planning
 from rsclass.svm.predict.cells import Cells, Queues, settle_cells
 from rsclass.svm.predict.direct import settle_rbf
 from rsclass.svm.predict.norms import inner_products
 from rsclass.svm.predict.products import Products, Rounded, blocks_for, settle_products, slopes_of
 from rsclass.svm.predict.vote import Prediction
-from rsclass.svm.predict.winners import likely_share, part_of, settle_winners
+from rsclass.svm.predict.winners import Winners
 
 UNIT = math.sqrt(2 * math.log(2))  # from the kernel's coordinates to the series'
 GUESS_DEPTH = 5
+MANY_CLASSES, SMALL_SHARE = 12, 0.3  # with these, one class's pairs are cheap enough for a rough guess
 MANY_BANDS = range(16, 10_000)  # with fewer, 16-bit products save too little; with more, they might overflow
 LEAST_WORK = 1e9  # multiplications; less does not repay preparing anything
 LARGEST_ERROR = 0.4  # beside the margin of 1, a stage with more passes on too many pixels
@@ -33,7 +34,7 @@ class Stage(NamedTuple):
 
     settle: Callable[..., int]
     dtype: Any
-    errors: np.ndarray | float
+    errors: np.ndarray | float | None
     arguments: tuple
 
 
@@ -46,7 +47,7 @@ class Cascade:
         self.machine, self.scaler = machine, scaler.then(centre, kernel_scale(gamma))
         self.cells: Cells | None = None
         self.products: Products | None = None
-        self.winners: list[tuple[np.ndarray, Expansion | Products]] = []
+        self.winners: Winners | None = None
         self._squared_norms: np.ndarray | None = None
         self._tried_rounding = False
         self.fallback = planning.direct_cost(machine)  # of a pixel that the cells do not settle
@@ -59,6 +60,10 @@ class Cascade:
         roundings = 0.4 * (vectors.shape[1] + 4) + 1.5 * np.linalg.norm(vectors, axis=1)[machine.rows] + 12
         self.double_errors = machine.weight_sums(roundings + len(vectors)) * 2.0**-52
         self.single_errors = machine.weight_sums(roundings) * 2.0**-24 + 2 * self.double_errors
+        if machine.classes >= MANY_CLASSES and not isinstance(machine, TreePlanes):
+            winners = Winners(machine, self.single, self.single_errors, self.scaler)
+            if winners.share < SMALL_SHARE:
+                self.winners, self.fallback = winners, self.fallback * min(2.5 * winners.share, 1)
 
     def stages(self, slack: float, shortcuts: bool) -> Iterator[Stage]:
         """The stages whose error can be below ``slack``, with working arrays for one thread."""
@@ -66,9 +71,8 @@ class Cascade:
         if shortcuts and (cells := self.cells) is not None:
             yield Stage(settle_cells, np.float32, 0, (cells, Queues.of(cells)))
         single, rounded = (empty_block(bands, np.float32), self.scaler), (*blocks_for(bands), self.scaler)
-        if shortcuts and (winners := self.winners):
-            way = (settle_products, rounded) if isinstance(winners[0][1], Products) else (settle_rbf, single)
-            yield Stage(settle_winners, np.float32, self.single_errors, (*way, winners))
+        if shortcuts and self.winners and self.single_errors.max() < min(4 * slack, 0.9):
+            yield Stage(self.winners.settle, np.float32, None, (self.products, self.cells is not None))
         if shortcuts and (products := self.products):
             yield Stage(settle_products, np.float32, 0, (*rounded, products))
         if self.single_errors.max() < min(4 * slack, 0.9):
@@ -81,7 +85,7 @@ class Cascade:
         direct, bands = planning.direct_cost(machine), machine.vectors.shape[1]
         if pixels * direct < LEAST_WORK or self.single_errors.max() > min(4 * slack, LARGEST_ERROR):
             return
-        if not self.winners:
+        if self.cells is None:
             self._guess_winners(pixels, threads)
         setup = 8 * (bands + 10) * np.square(np.bincount(machine.columns)).sum() + 3e7 * len(machine.pairs)
         saving = self.fallback * (bands / 2 - 5) / (bands + 10)
@@ -89,7 +93,6 @@ class Cascade:
             self._tried_rounding, products = True, self.rounded(threads)
             if products.floors.max() < min(2 * slack, LARGEST_ERROR):
                 self.products, self.fallback = products, self.fallback - saving
-                self.winners = self.winners and self.split(products)
 
     def rounded(self, threads: int | None) -> Products:
         """Every vector in 16 bits."""
@@ -103,19 +106,6 @@ class Cascade:
         floors = 1.01 * (apart + machine.weight_sums(roundings) * 2.0**-24) + 4 * self.double_errors
         expansion = self.single._replace(vectors=rounded.integers)
         return Products(expansion, *rounded[1:], floors, slopes_of(norms, vectors.shape[1]))
-
-    def split(self, whole: Expansion | Products) -> list[tuple[np.ndarray, Expansion | Products]]:
-        """Each class's pairs, and the part of ``whole`` that they need."""
-        parts: list[tuple[np.ndarray, Expansion | Products]] = []
-        vectors = (whole if isinstance(whole, Expansion) else whole.expansion).vectors
-        for label in range(self.machine.classes):
-            listed, used, (rows, columns, weights) = part_of(self.machine, label)
-            part = Expansion.of(vectors[used], rows, columns, weights, np.float32)
-            if isinstance(whole, Products):
-                parts.append((listed, Products(part, whole.steps[used], whole.squares[used], *whole[3:])))
-            else:
-                parts.append((listed, part))
-        return parts
 
     def norms(self, threads: int | None) -> np.ndarray:
         """At least the length of each pair's function in the kernel's space, without its intercept."""
@@ -133,18 +123,18 @@ class Cascade:
         The guess comes from a few cells of the support vectors, with series of degree 1. The sum of a pair's
         weights stands in for its norm, which it never falls short of.
         """
-        machine, direct, count = self.machine, self.fallback, 1 << GUESS_DEPTH
-        terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), likely_share(machine)
+        machine, count = self.machine, 1 << GUESS_DEPTH
+        direct = planning.direct_cost(machine)
+        winners = self.winners or Winners(machine, self.single, self.single_errors, self.scaler)
+        terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), 1.15 * winners.share + 0.04
         setup = 2e8 + 2e7 * pairs + 8000 * direct + count * planning.building_cost(machine, terms)
         cost = share * direct + planning.sorting_cost(machine) + planning.series_cost(terms, np.array(pairs))
-        if pixels * (0.85 * direct - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
+        if pixels * (0.85 * self.fallback - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
             return
-        if self.cells is None:
-            tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), GUESS_DEPTH)
-            linear = planning.Plan(np.ones(count, np.intp), np.ones((count, pairs), bool))
-            self.cells = self._build(machine.weight_sums() + 1e-30, tree, linear, threads)
-            self.cost = float(cost)
-        self.winners, self.fallback = self.split(self.products or self.single), share * direct
+        tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), GUESS_DEPTH)
+        linear = planning.Plan(np.ones(count, np.intp), np.ones((count, pairs), bool))
+        self.cells, self.cost = self._build(machine.weight_sums() + 1e-30, tree, linear, threads), float(cost)
+        self.winners, self.fallback = winners, share * direct
 
     def compact(
         self,

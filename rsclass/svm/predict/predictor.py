@@ -104,8 +104,10 @@ class Predictor:
         def settle(part: slice) -> None:
             check_cancelled()
             left = np.arange(part.start, part.stop) if todo is None else todo[part].copy()
-            # Few pixels fill no blocks. But a margin must not depend on how many pixels came with it.
-            shortcuts = not values and (slack is not None or len(left) >= FEW_PIXELS)
+            # Few pixels fill no blocks, which matters unless the whole vote is very long.
+            # But a margin must not depend on how many pixels came with it.
+            enough = max(len(left), len(machine.pairs)) >= FEW_PIXELS
+            shortcuts = not values and (slack is not None or enough)
             for stage in self._stages(allowed, shortcuts):
                 buffers = VoteBuffers.of(machine, stage.dtype, stage.errors, allowed)
                 left = left[

@@ -52,6 +52,13 @@ class Products(NamedTuple):
     floors: np.ndarray
     slopes: np.ndarray
 
+    def part(self, used: np.ndarray, pairs: np.ndarray, expansion: Expansion) -> "Products":
+        """For some ``pairs``, whose weights ``expansion`` has, over the vectors that are ``used``."""
+        expansion = expansion._replace(vectors=self.expansion.vectors.take(used, axis=0))
+        return Products(
+            expansion, self.steps[used], self.squares[used], self.floors[pairs], self.slopes[pairs]
+        )
+
 
 def slopes_of(norms: np.ndarray, bands: int) -> np.ndarray:
     """A pixel moves by half a step in each band, and a function's slope is at most its norm's 1.18 times."""
@@ -87,12 +94,13 @@ def _distance(products: Products, i: int, total: Any, twice_step: Any, squared: 
 
 
 @inlined
-def _evaluate(
-    block: np.ndarray, integers: np.ndarray, products: Products, listed: np.ndarray, buffers: VoteBuffers
+def evaluate_products(
+    block: np.ndarray, integers: np.ndarray, products: Products, buffers: VoteBuffers
 ) -> None:
+    """Fill in the sums and errors for a block of pixels."""
     expansion, lanes = products.expansion, block.shape[1]
     step, squared = _round_block(block, integers)
-    for p in listed:
+    for p in range(len(products.floors)):
         store(buffers.sums, p * lanes, filled(block, 0))
         store(buffers.errors, p * lanes, step * products.slopes[p] + products.floors[p])
     vectors, twice = expansion.vectors, step + step
@@ -126,6 +134,6 @@ def settle_products(
     for start in range(0, len(todo), lanes):
         chosen = todo[start : start + lanes]
         fill_block(block[: len(scaler.scale)], pixels, chosen, scaler)
-        _evaluate(block, integers, products, pair_table.listed, buffers)
+        evaluate_products(block, integers, products, buffers)
         left = vote(pair_table, pair_table.listed, buffers, chosen, prediction, todo, left)
     return left

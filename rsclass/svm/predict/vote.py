@@ -38,11 +38,14 @@ class VoteBuffers(NamedTuple):
     slack: float
 
     @classmethod
-    def of(cls, machine: Machine, dtype: Any, errors: np.ndarray | float, slack: float) -> "VoteBuffers":
-        """For blocks of ``dtype``, with each pair's error filled in."""
+    def of(
+        cls, machine: Machine, dtype: Any, errors: np.ndarray | float | None, slack: float
+    ) -> "VoteBuffers":
+        """For blocks of ``dtype``, with each pair's error filled in, unless the caller will do that."""
         pairs, lanes = len(machine.pairs), lane_count(dtype)
         rows = aligned_empty((2 * pairs + COUNTS * machine.classes + 3, lanes), np.float64)
-        rows[pairs : 2 * pairs].T[:] = errors
+        if errors is not None:
+            rows[pairs : 2 * pairs].T[:] = errors
         return cls(
             rows[:pairs],
             rows[pairs : 2 * pairs],

@@ -1,67 +1,241 @@
-"""Pixels decided by the pairs of their likely winner alone.
+"""Pixels decided by the pairs of a few classes alone, which hold a small share of the support vectors.
 
-A class that wins all its pairs has more votes than any other can have. Of many classes, those pairs hold a
-small share of the support vectors.
+Each class's certain losses are counted. The leader is the first class with the fewest so far, and its pairs
+are evaluated next. Once a class has met all its rivals and still leads, it has won: the others can only lose
+more. A good first guess mostly wins all its pairs at once.
 """
 
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from rsclass.svm.blocks import PixelArray
+from rsclass.base.grouping import class_members
+from rsclass.base.jit import BYTES, compiled, inlined
+from rsclass.svm.blocks import PixelArray, Scaler, empty_block, fill_block
+from rsclass.svm.kernel import Expansion, add_expansion
 from rsclass.svm.machine import Machine
+from rsclass.svm.predict.direct import find_nearest
+from rsclass.svm.predict.products import Products, blocks_for, evaluate_products
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers
+from rsclass.svm.simd import filled, lane_count, lesser_of, load, store
 
-ROUNDS = 2  # the second is for a class that beat the first guess
-MAX_VALUES = 2**24  # in the copies of the vectors: 64 MB
-
-
-def likely_share(machine: Machine) -> float:
-    """The share of the work of every vector that a pixel can expect; 1 if the copies would be too large."""
-    used = np.zeros((machine.classes, len(machine.vectors)), bool)
-    used[machine.pairs[machine.columns].T, machine.rows] = True
-    counts = used.sum(axis=1)
-    if not 0 < counts.sum() * machine.vectors.shape[1] <= MAX_VALUES:
-        return 1.0
-    # Classes with many vectors tend to be the common ones. Some guesses are wrong, and some votes close.
-    return min(1.15 * np.average(counts, weights=counts) / len(machine.vectors) + 0.04, 1.0)
+SETTLED, UNSURE = -1, -2  # in the place of a leader
+WORST, LOW, HIGH = range(3)  # for each pixel: the least that a value may be, and the range of the margin
+COUNTS = 2**22  # of losses, that a thread holds at once
+VOTE_COST, CALL_COST = 60, 2e6  # in multiplications of a lane: to count a pair, and to try a class at all
 
 
-def part_of(machine: Machine, label: int) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
-    """A class's pairs, their vectors, and their rows among those, columns and weights."""
-    involved = (machine.pairs == label).any(axis=1)
-    own = involved[machine.columns]
-    used, rows = np.unique(machine.rows[own], return_inverse=True)
-    return np.flatnonzero(involved), used, (rows, machine.columns[own], machine.weights[own])
+class Rivals(NamedTuple):
+    """The other classes, and the pair that ``label`` has with each, which ``signs`` turns in its favour."""
+
+    label: int
+    classes: np.ndarray
+    pairs: np.ndarray
+    signs: np.ndarray
 
 
-def settle_winners(
+class Standings(NamedTuple):
+    """Some ``pixels``, and the class to try next for each. ``losses`` and ``tried`` are by (pixel, class)."""
+
+    pixels: np.ndarray
+    leaders: np.ndarray
+    losses: np.ndarray
+    tried: np.ndarray
+
+
+class Winners:
+    """This stage, for a machine that has every pair. ``single`` has its vectors, with these ``errors``.
+
+    ``share`` is the cost of one class's pairs, as a share of the cost of all.
+    """
+
+    def __init__(self, machine: Machine, single: Expansion, errors: np.ndarray, scaler: Scaler) -> None:
+        self._machine, self._vectors, self._errors, self._scaler = machine, single.vectors, errors, scaler
+        sides, count = machine.pairs[machine.columns], machine.classes
+        self._entries = {label: own // 2 for label, own in class_members(sides.ravel()).items()}
+        self._parts: dict[int, tuple[Rivals, np.ndarray, Expansion]] = {}
+
+        used = np.zeros((count, len(self._vectors)), bool)
+        used[sides.T, machine.rows] = True
+        each, sizes = self._vectors.shape[1] + 7, np.count_nonzero(used, axis=1)
+        costs = each * sizes + 3 * np.bincount(sides.ravel(), minlength=count) + VOTE_COST * count
+        self._whole = each * len(self._vectors) + 3 * len(sides) + VOTE_COST * len(machine.pairs)
+        # Classes with many vectors tend to be the common ones.
+        self.share = float(np.average(costs, weights=sizes + 1) / self._whole)
+
+        owners = np.zeros(len(self._vectors), np.intp)
+        owners[machine.rows] = np.where(machine.weights > 0, *sides.T)
+        self._centres = np.zeros((count, self._vectors.shape[1]), np.float32)
+        for label, own in class_members(owners).items():
+            self._centres[label] = self._vectors[own].mean(axis=0)
+
+    def settle(
+        self,
+        pixels: PixelArray,
+        todo: np.ndarray,
+        pair_table: PairTable,
+        buffers: VoteBuffers,
+        prediction: Prediction,
+        products: Products | None,
+        guessed: bool,
+    ) -> int:
+        """As the functions in ``direct``, and in 16 bits if there are ``products``.
+
+        If ``guessed``, the first leaders are the labels that an earlier stage was unsure of.
+        """
+        (count, bands), left = self._centres.shape, 0
+        block, blocks = empty_block(bands, np.float32), blocks_for(bands)
+        if not guessed:
+            distances = np.empty(len(prediction.labels), np.float32)
+            nearest = np.empty(len(distances), np.int32)
+            find_nearest(pixels, todo, block, self._scaler, self._centres, nearest, distances)
+            prediction.labels[todo] = nearest[todo]
+
+        def try_class(label: int, standings: Standings, waiting: np.ndarray) -> None:
+            rivals, used, part = self._part(label)
+            chosen = standings.pixels[waiting]
+            common = pixels, chosen, waiting, pair_table, buffers, prediction, standings, rivals, self._scaler
+            if products is None:
+                part = part._replace(vectors=self._vectors.take(used, axis=0))
+                _try_in_float32(*common, block, part, self._errors)
+            else:
+                _try_in_16_bits(*common, *blocks, products.part(used, rivals.pairs, part))
+
+        alike = todo[np.argsort(prediction.labels[todo], kind="stable")]
+        for some in np.array_split(alike, len(todo) * count // COUNTS + 1):
+            leaders, shape = prediction.labels[some].astype(np.intp), (len(some), count)
+            standings = Standings(some, leaders, np.zeros(shape, np.int16), np.zeros(shape, bool))
+            for _ in range(round(1 / self.share) + 1):  # more would cost more than every vector does
+                waiting = np.flatnonzero(leaders >= 0)
+                groups = class_members(leaders[waiting])
+                # A margin must not depend on how many pixels came with it.
+                if not groups or not (len(prediction.margins) or self._pays(len(waiting), len(groups))):
+                    break
+                for label, own in groups.items():
+                    try_class(label, standings, waiting[own])
+            unsure = some[leaders != SETTLED]
+            todo[left : left + len(unsure)] = unsure
+            left += len(unsure)
+        return left
+
+    def _pays(self, pixels: int, leaders: int) -> bool:
+        """Whether a round is worth its calls, and a half-empty block for each leader."""
+        spare = lane_count(np.float32) / 2
+        cost = (pixels + leaders * spare) * self.share + leaders * CALL_COST / self._whole
+        return cost < 0.8 * (pixels + spare)
+
+    def _part(self, label: int) -> tuple[Rivals, np.ndarray, Expansion]:
+        """A class's rivals, the vectors of its pairs, and an expansion over those with a column a rival."""
+        if label not in self._parts:
+            machine, own = self._machine, self._entries.get(label, np.arange(0))
+            pairs = np.flatnonzero((machine.pairs[:, 0] == label) | (machine.pairs[:, 1] == label))
+            first, second = machine.pairs[pairs].T
+            rivals = Rivals(label, first + second - label, pairs, np.where(first == label, 1.0, -1.0))
+            used, rows = np.unique(machine.rows[own], return_inverse=True)
+            columns, no_bands = np.searchsorted(pairs, machine.columns[own]), self._vectors[used, :0]
+            self._parts[label] = rivals, used, Expansion.of(no_bands, rows, columns, machine.weights[own])
+        return self._parts[label]
+
+
+@compiled
+def _try_in_float32(
     pixels: PixelArray,
-    todo: np.ndarray,
+    chosen: np.ndarray,
+    waiting: np.ndarray,
     pair_table: PairTable,
     buffers: VoteBuffers,
     prediction: Prediction,
-    settle: Callable[..., int],
-    arguments: tuple,
-    parts: list[tuple[np.ndarray, Any]],
-) -> int:
-    """As the functions in ``direct``. The labels that an earlier stage was unsure of are the guesses.
+    standings: Standings,
+    rivals: Rivals,
+    scaler: Scaler,
+    block: np.ndarray,
+    expansion: Expansion,
+    errors: np.ndarray,
+) -> None:
+    """Evaluate one class's pairs for the ``chosen`` pixels, whose rows in ``standings`` are ``waiting``."""
+    lanes = block.shape[1]
+    for i in range(len(rivals.pairs)):
+        for at in range(i * lanes, (i + 1) * lanes, BYTES // 8):
+            store(buffers.errors, at, filled(errors, errors[rivals.pairs[i]]))
+    for start in range(0, len(waiting), lanes):
+        rows = waiting[start : start + lanes]
+        fill_block(block, pixels, chosen[start : start + lanes], scaler)
+        for i in range(len(rivals.pairs)):
+            store(buffers.sums, i * lanes, filled(block, 0))
+        add_expansion(block, expansion, buffers.sums)
+        _judge(pair_table, buffers, prediction, standings, rivals, rows)
 
-    ``parts`` has each class's pairs, and the last of the ``arguments`` of ``settle`` for them.
-    """
-    left, trying = 0, todo.copy()
-    for _ in range(ROUNDS):
-        guesses, again = prediction.labels[trying], [trying[:0]]
-        for guess in np.unique(guesses):
-            (listed, part), chosen = parts[guess], trying[guesses == guess]
-            table = pair_table._replace(listed=listed)
-            unsure = chosen[: settle(pixels, chosen, table, buffers, prediction, *arguments, part)]
-            beaten = prediction.labels[unsure] != guess
-            again.append(unsure[beaten])
-            close = unsure[~beaten]
-            todo[left : left + len(close)] = close
-            left += len(close)
-        trying = np.concatenate(again)
-    todo[left : left + len(trying)] = trying
-    return left + len(trying)
+
+@compiled
+def _try_in_16_bits(
+    pixels: PixelArray,
+    chosen: np.ndarray,
+    waiting: np.ndarray,
+    pair_table: PairTable,
+    buffers: VoteBuffers,
+    prediction: Prediction,
+    standings: Standings,
+    rivals: Rivals,
+    scaler: Scaler,
+    block: np.ndarray,
+    integers: np.ndarray,
+    products: Products,
+) -> None:
+    for start in range(0, len(waiting), block.shape[1]):
+        rows = waiting[start : start + block.shape[1]]
+        fill_block(block[: len(scaler.scale)], pixels, chosen[start : start + len(rows)], scaler)
+        evaluate_products(block, integers, products, buffers)
+        _judge(pair_table, buffers, prediction, standings, rivals, rows)
+
+
+@inlined
+def _judge(
+    pair_table: PairTable,
+    buffers: VoteBuffers,
+    prediction: Prediction,
+    standings: Standings,
+    rivals: Rivals,
+    rows: np.ndarray,
+) -> None:
+    """From a block's sums by rival, settle each pixel, give it a new leader, or give it up."""
+    sums, errors, _, result, slack = buffers
+    lanes = sums.shape[1]
+    for at in range(0, len(rows), BYTES // 8):
+        worst = low = high = filled(sums, np.inf)
+        for i in range(len(rivals.pairs)):
+            pair, error = rivals.pairs[i], load(errors, i * lanes + at)
+            value = (load(sums, i * lanes + at) + pair_table.intercepts[pair]) * rivals.signs[i]
+            store(sums, i * lanes + at, value)
+            worst, counted = lesser_of(worst, value - error), value + pair_table.ignored[pair]
+            low, high = lesser_of(low, counted - error), lesser_of(high, counted + error)
+        store(result, WORST * lanes + at, worst)
+        store(result, LOW * lanes + at, low)
+        store(result, HIGH * lanes + at, high)
+    for lane in range(len(rows)):
+        row, leader = rows[lane], SETTLED
+        if not result[WORST, lane] > 0:
+            leader = _next_leader(buffers, lane, rivals, standings.losses[row], standings.tried[row])
+        if leader == SETTLED:
+            prediction.labels[standings.pixels[row]] = rivals.label
+            if len(prediction.margins):
+                prediction.margins[standings.pixels[row]] = (result[LOW, lane] + result[HIGH, lane]) / 2
+                leader = UNSURE if result[HIGH, lane] - result[LOW, lane] > 2 * slack else SETTLED
+        standings.leaders[row] = leader
+
+
+@inlined
+def _next_leader(
+    buffers: VoteBuffers, lane: int, rivals: Rivals, losses: np.ndarray, tried: np.ndarray
+) -> int:
+    """For a class that did not clearly win all its pairs. One that regains the lead is tried again."""
+    label, lost, certain = rivals.label, 0, True
+    for i in range(len(rivals.classes)):
+        value, error, rival = buffers.sums[i, lane], buffers.errors[i, lane], np.uint64(rivals.classes[i])
+        losses[rival] += (value > error) & ~(tried[label] | tried[rival])  # no pair is counted twice
+        lost += value < -error
+        certain &= abs(value) > error
+    losses[label], tried[label] = lost, True
+    leader, fewest = 0, losses[0]
+    for c in range(len(losses)):
+        leader, fewest = c if losses[c] < fewest else leader, min(losses[c], fewest)
+    return leader if leader != label else SETTLED if certain else UNSURE
