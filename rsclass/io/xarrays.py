@@ -34,7 +34,7 @@ def datasets_of(source: Any) -> list[ArrayDataset]:
         days = [each.values for each in step.coords.values() if each.dtype.kind == "M" and not each.ndim]
         day = f" of {np.datetime_as_string(days[0], 'D')}" if days else ""
         files = {each.encoding.get("source") for each in (source, *_arrays(source, axes))} - {None}
-        datasets.append(ArrayDataset(name + day, layers, transform, crs, sorted(files), len(steps)))
+        datasets.append(ArrayDataset(name + day, layers, transform, crs, sorted(files)))
     if not datasets:
         raise InputError(f"The {type(source).__name__} holds no pixels. Check how it was selected.")
     return datasets

@@ -9,6 +9,7 @@ from odc.geo.xr import xr_coords
 import rsclass
 from rsclass.errors import InputError
 from rsclass.grid.tiles import Tile
+from rsclass.io.decoding.scratch import Scratch
 from tests.builders import CRS, TRANSFORM, pixel_box, read_band, striped_labels
 from tests.scenes.products import assert_same_in_tiles, scene_of, whole
 
@@ -112,3 +113,20 @@ def test_a_numpy_array_with_its_transform_gives_the_same_back(striped, expected,
 def test_a_batch_refuses_arrays(striped, tmp_path):
     with pytest.raises(InputError, match="Give each array"):
         rsclass.batch([rioxarray.open_rasterio(striped.scene)], striped.model, tmp_path)
+
+
+@pytest.mark.parametrize("room", [None, 3000, 2**20])
+def test_computed_chunks_wait_in_the_scratch_file(monkeypatch, room):
+    values, computed = np.random.default_rng(0).integers(1, 999, (2, 50, 400), "int16"), []
+
+    def note(chunk, block_id=None):
+        computed.append(block_id)
+        return chunk
+
+    monkeypatch.setattr("rsclass.io.arrays.shared_scratch", lambda: room and Scratch(room))
+    lazy = dask.array.from_array(values, (2, (7, 30, 13), 20)).map_blocks(note, meta=values[:0, :0, :0])
+    scene = scene_of(xarray.DataArray(lazy, dims=("band", "y", "x")))
+    for tile in (Tile(0, 0, 50, 400), Tile(9, 15, 33, 70)):
+        assert np.array_equal(scene.read(tile)[0], values[:, *tile.within(Tile(0, 0, 50, 400))])
+    assert np.array_equal(scene.read_decimated(Tile(0, 0, 50, 400), (10, 80))[0], values[:, 2::5, 2::5])
+    assert (len(computed) == 60) == (room == 2**20)
