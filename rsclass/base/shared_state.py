@@ -43,7 +43,7 @@ class ProcessWide:
 
 @contextmanager
 def ignored_warnings(category: type[Warning], message: str = "", module: str = "") -> Iterator[None]:
-    """Add one filter and remove it again.
+    """Add one filter for a part of a job, and remove it again.
 
     ``warnings.catch_warnings`` restores the whole list, and so undoes what other threads have done meanwhile.
     """

@@ -21,7 +21,7 @@ from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, Raster
 from rasterio.io import BufferedDatasetWriter, DatasetReader, DatasetWriter
 from rasterio.vrt import WarpedVRT
 
-from rsclass.base.shared_state import ProcessWide, ignored_warnings, job_value
+from rsclass.base.shared_state import ProcessWide, job_value
 from rsclass.base.source_names import is_url, strip_credentials, strip_credentials_in
 from rsclass.errors import InputError
 from rsclass.io.archives import archive_of, gdal_name, is_folder
@@ -45,6 +45,7 @@ HTTP_SETTINGS = {
 _DATASET_LOCK = threading.RLock()  # for callers' datasets, which several scenes may share
 _held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
 _network: ContextVar[Mapping[str, Any]] = ContextVar("network", default=MappingProxyType({}))
+_brief: ContextVar[bool] = ContextVar("brief", default=False)
 _UNANSWERED = re.compile(r"HTTP response code( on .*)?: (0|408|429|50[234])$|^CURL error")
 _unanswered: set[str] = set()  # GDAL takes the sidecars of these URLs for absent until the process ends
 
@@ -72,9 +73,9 @@ def _process_settings() -> Iterator[None]:
         # Libraries set and restore warning filters too, and on two threads they can leave one behind.
         warnings.catch_warnings(),  # noqa: TID251
         nullcontext() if "GDAL_CACHEMAX" in os.environ else cache_limit(CACHE_BYTES),
-        ignored_warnings(NotGeoreferencedWarning),
-        ignored_warnings(NodataShadowWarning),
     ):
+        for category in (NotGeoreferencedWarning, NodataShadowWarning):
+            warnings.simplefilter("ignore", category)
         yield
 
 
@@ -95,6 +96,11 @@ def gdal_settings() -> Iterator[None]:
 def uncached() -> AbstractContextManager[None]:
     """Have GDAL forget a URL's bytes on closing it, since a worker may outlive a version of the file."""
     return job_value(_network, {**_network.get(), "CPL_VSIL_CURL_NON_CACHED": "/vsi"})
+
+
+def brief_handles(brief: bool) -> AbstractContextManager[None]:
+    """Close a plain file after each read, if ``brief``. An open one keeps a block outside the cache."""
+    return job_value(_brief, brief)
 
 
 def is_dataset(source: Any) -> bool:
@@ -272,7 +278,8 @@ class Raster:
                     raise InputError(f"{self.name} has been closed. Keep it open until the job ends.")
             else:
                 dataset = self._handle()
-                stack.callback(self._idle.append, dataset)
+                brief = _brief.get() and os.path.isfile(self.source)  # others are slow to open
+                stack.callback(dataset.close if brief else partial(self._idle.append, dataset))
             try:
                 yield dataset
             except GDAL_ERRORS:

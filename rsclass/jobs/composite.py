@@ -15,7 +15,7 @@ from rsclass.base.source_names import expand_pattern
 from rsclass.base.threads import thread_count
 from rsclass.errors import InputError
 from rsclass.grid.tiles import Tile, Tiling
-from rsclass.io.gdal import GDAL_ERRORS, Raster, gdal_settings
+from rsclass.io.gdal import GDAL_ERRORS, Raster, brief_handles, gdal_settings
 from rsclass.io.staging import check_output, staged
 from rsclass.io.workspaces import unwritable
 from rsclass.jobs.functions import job_function
@@ -26,7 +26,9 @@ from rsclass.scenes.options import SceneOptions
 from rsclass.scenes.scene import Scene, open_scene
 
 BLOCK = 256
-TILE_VALUES = 2**23  # pixels times bands times dates
+TILE_VALUES = 2**23  # pixels times bands times dates, unless the tile would be narrower than two blocks
+MOST_VALUES = 3 * TILE_VALUES  # a larger tile is read in strips
+OPEN_DATES = 8  # with more, the files do not stay open
 _LAYOUT = {"driver": "GTiff", "tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "interleave": "band"}
 _COMPRESSION = {"compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
 
@@ -56,7 +58,11 @@ def composite(job: CompositeJob) -> Composite:
     check_output(job.output, job.overwrite, job.dates)
     sources = as_datasets([found for source in job.dates for found in expand_pattern(source)])
     options = job.only(SceneOptions, stack=sources[1:])
-    with gdal_settings(), open_scene(sources[0], options, all_dates=True) as scene:
+    with (
+        gdal_settings(),
+        brief_handles(len(sources) > OPEN_DATES),
+        open_scene(sources[0], options, all_dates=True) as scene,
+    ):
         if (dates := len(scene.dates)) < 2:  # one file may have a time axis
             raise InputError(
                 "A composite takes two dates or more. Give each as a raster or a product folder."
@@ -80,7 +86,7 @@ def _write(path: Path, scene: Scene, bands: tuple[str, ...], threads: int | None
     facts["offset_free"] = None if None in info.offset_free else str(all(info.offset_free))
     facts["date"] = f"median of {days[0]} to {days[-1]}" if days else None
     pixels = {"count": len(bands), "dtype": scene.dtype, "nodata": np.nan}
-    tiling = Tiling(grid.shape, (BLOCK, BLOCK * max(TILE_VALUES // len(info.bands) // BLOCK**2, 1)))
+    tiling = Tiling(grid.shape, (BLOCK, BLOCK * max(TILE_VALUES // len(info.bands) // BLOCK**2, 2)))
     written = 0
     try:
         settings = {**grid.profile(), **pixels, **_LAYOUT, **_COMPRESSION}
@@ -108,7 +114,13 @@ def _values_in(path: Path, tiling: Tiling, threads: int | None) -> Iterator[int]
 
 
 def _median_of_tile(scene: Scene, tile: Tile) -> np.ndarray:
-    values, clear = scene.read_dates(tile)
+    rows = max(MOST_VALUES // len(scene.info.bands) // tile.width, 1)
+    strips = Tiling(tile.shape, (rows, tile.width))
+    return np.hstack([_median_of_strip(scene, Tile(tile.row + s.row, tile.col, *s.shape)) for s in strips])
+
+
+def _median_of_strip(scene: Scene, strip: Tile) -> np.ndarray:
+    values, clear = scene.read_dates(strip)
     medians = np.empty(values.shape[1:], values.dtype)
     _medians(values, clear, medians)
     return medians

@@ -6,6 +6,7 @@ import rasterio
 
 import rsclass
 from rsclass.errors import InputError, OutputError
+from rsclass.scenes.scene import Scene
 from tests.builders import striped_scene, write_raster
 from tests.scenes.products import band_files, landsat8, scene_of, whole
 
@@ -101,3 +102,25 @@ def test_an_offset_that_only_some_dates_may_carry_must_be_stated(tmp_path):
         rsclass.composite(dates, tmp_path / "median.tif")
     made = rsclass.composite(dates, tmp_path / "median.tif", sentinel2_offset=-1000)
     assert np.array_equal(whole(scene_of(made.path))[0], values)
+
+
+def test_many_dates_are_read_in_strips_with_few_files_open(tmp_path, monkeypatch):
+    values = np.random.default_rng(0).integers(1, 9000, (12, 2, 70, 40), "uint16")
+    dates = [write_raster(tmp_path / f"{n}.tif", layers, ["red", "nir"]) for n, layers in enumerate(values)]
+    opened, held, open_file, read = [], [], rasterio.open, Scene.read_dates
+
+    def noting_open(*arguments, **options):
+        opened.append(open_file(*arguments, **options))
+        return opened[-1]
+
+    def noting_read(scene, tile):
+        found = read(scene, tile)
+        held.append((found[0].size, sum(not each.closed for each in opened)))
+        return found
+
+    monkeypatch.setattr(rasterio, "open", noting_open)
+    monkeypatch.setattr(Scene, "read_dates", noting_read)
+    monkeypatch.setattr("rsclass.jobs.composite.MOST_VALUES", 20_000)
+    with open_file(rsclass.composite(dates, tmp_path / "median.tif", threads=1)) as written:
+        assert np.array_equal(written.read(), np.median(values, axis=0))
+    assert (np.max(held, axis=0) <= (20_000, 1)).all()
