@@ -16,8 +16,13 @@ _SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".
 
 def parts(path: Path) -> list[Path]:
     """The files that make up ``path``: itself and, for a shapefile, the rest of it."""
-    others = _SHAPEFILE[1:] if path.suffix.lower() == ".shp" else ()
-    return [path, *(path.with_suffix(suffix) for suffix in others)]
+    if path.suffix.lower() != ".shp":
+        return [path]
+    usual = [path, *map(path.with_suffix, _SHAPEFILE[1:])]
+    # GDAL also reads parts in the other case. Where case does not count, those are the same files.
+    others = filter(os.path.isfile, (each.with_suffix(each.suffix.swapcase()) for each in usual))
+    known = set(map(_identity, filter(os.path.isfile, usual)))
+    return usual + [each for each in others if _identity(each) not in known]
 
 
 def is_input(path: Path) -> bool:

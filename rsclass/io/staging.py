@@ -182,7 +182,7 @@ def _publish(private: Path, folder: Path, earlier: list[Path], backups: dict[Pat
     a kill between two renames leaves no mismatch. A lone file is replaced in one step. A raster's style is
     like a sidecar, except that a user's own is never deleted: it is renamed if a new style needs its name.
     """
-    new = sorted(_files(private), key=lambda path: (_is_sidecar(path), path.suffix == ".shp"))
+    new = sorted(_files(private), key=lambda path: (_is_sidecar(path), path.suffix.lower() == ".shp"))
     arrivals = [(path, folder / path.relative_to(private)) for path in new]
     main = [move for move in arrivals if not _is_sidecar(move[0])] or arrivals
     lone = main[0] if len(main) == 1 else None

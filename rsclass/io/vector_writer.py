@@ -52,6 +52,8 @@ def write_features(
             pyogrio.raw.write(
                 str(path), shapely.to_wkb(shapes), values, list(columns), append=written > 0, **options
             )
+            if path.suffix.lower() == ".shp" and not written:
+                path.with_suffix(".shp").replace(path)  # GDAL writes the extension in lower case
             complete = _is_complete(path, written + len(shapes), len(columns))
         if style and complete and not written:
             store_style(path, layer, with_checksum(style.qml(columns, geometry_type)))

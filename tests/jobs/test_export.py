@@ -13,7 +13,7 @@ from PIL import Image
 from rasterio.features import rasterize
 from scipy import ndimage
 
-from rsclass.errors import InputError
+from rsclass.errors import InputError, OutputError
 from rsclass.grid import outlines
 from rsclass.jobs.export import export
 from tests.builders import CRS, TRANSFORM, pixel_box
@@ -165,3 +165,22 @@ def test_mistakes_are_named_and_write_nothing(map_path, tmp_path, name, options,
     with pytest.raises(InputError, match=cause):
         export(map_path, tmp_path / "out" / name, **options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson", ".png", ".pdf", ".kmz", ".qml", ".csv"])
+def test_an_extension_in_upper_case_gives_the_same_format(map_path, tmp_path, suffix):
+    lower, upper = (export(map_path, tmp_path / name) for name in (f"a{suffix}", f"B{suffix.upper()}"))
+    assert upper.name in [path.name for path in tmp_path.iterdir()]
+    assert upper.read_bytes()[:4] == lower.read_bytes()[:4]
+    assert suffix not in (".gpkg", ".shp", ".geojson") or gpd.read_file(upper).equals(gpd.read_file(lower))
+
+
+@pytest.mark.parametrize("name", ["p.shp", "p.SHP"])
+def test_a_shapefile_replaces_all_parts_of_one_in_upper_case(map_path, tmp_path, name):
+    export(map_path, tmp_path / "out/p.shp")
+    for path in list((tmp_path / "out").iterdir()):
+        path.rename(path.with_suffix(path.suffix.upper()))
+    with pytest.raises(OutputError, match="already exists"):
+        export(map_path, tmp_path / "out" / name)
+    export(map_path, tmp_path / "out" / name, overwrite=True)
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {name, "p.shx", "p.dbf", "p.prj", "p.cpg"}

@@ -55,7 +55,7 @@ def test_the_rings_are_gdals_corner_for_corner(tmp_path, seed):
     )
 
 
-@pytest.mark.parametrize("name", ["p.gpkg", "p.shp", "p.geojson"])
+@pytest.mark.parametrize("name", ["p.gpkg", "p.shp", "P.SHP", "p.geojson"])
 @pytest.mark.parametrize("transform", [NORTH_UP, NORTH_UP @ Affine.scale(1, -1)])
 def test_holes_that_are_written_apart_give_the_same_polygons(tmp_path, monkeypatch, name, transform):
     codes = speckled(tmp_path / "map.tif", (90, 12), 0.15, transform=transform)
