@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 import tarfile
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from affine import Affine
 
 import rsclass
 from rsclass.errors import InputError
+from rsclass.io.gdal import Raster
 from rsclass.io.input_files import is_input
 from rsclass.io.inputs import tracking_inputs
 from rsclass.jobs.batch.fingerprints import versions
@@ -248,3 +250,26 @@ def test_the_cloud_masks_of_level_1c_and_of_a_planet_composite_are_found(tmp_pat
     for folder in (tmp_path / "x.SAFE", tmp_path / "order"):
         assert not whole(scene_of(folder))[1].any()
         assert whole(scene_of(folder, keep_clouds=True))[1].all()
+
+
+def test_empty_bands_are_found_among_many_in_a_few_reads(tmp_path, monkeypatch):
+    values = np.random.default_rng(0).random((300, 20, 20), np.float32)
+    values[:, 10, 10] = values[7] = np.nan
+    path, reads, borrowed = write_raster(tmp_path / "cube.tif", values), [], Raster.borrowed
+
+    class Counting:
+        def __init__(self, dataset):
+            self.dataset = dataset
+
+        def __getattr__(self, name):
+            reads.append(name == "read")
+            return getattr(self.dataset, name)
+
+    @contextmanager
+    def counting(raster):
+        with borrowed(raster) as dataset:
+            yield Counting(dataset)
+
+    monkeypatch.setattr(Raster, "borrowed", counting)
+    assert scene_of(path).info.bands == tuple(f"band{n}of300" for n in range(1, 301) if n != 8)
+    assert 0 < sum(reads) < 10

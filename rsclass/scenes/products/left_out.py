@@ -85,7 +85,12 @@ def _empty(bands: list[Band]) -> list[Band]:
     windows = Tiling.of_blocks(file.grid.shape, file.block_shape, max(2**22 // len(bands), 2**12))
     with file.raster.borrowed() as dataset:
         for window in chain([Tile(height // 2, width // 2, 1, 1)], windows):
-            bands = [b for b in bands if not _has_value(b, dataset.read(b.index, window=window.ranges))]
+            # Bands are read together, since a file may store them so. One read takes one type.
+            stored: dict[int, np.ndarray] = {}
+            for dtype in {band.dtype for band in bands}:
+                indexes = [band.index for band in bands if band.dtype == dtype]
+                stored |= zip(indexes, dataset.read(indexes, window=window.ranges), strict=True)
+            bands = [band for band in bands if not _has_value(band, stored[band.index])]
             if not bands:
                 break
     return bands
