@@ -19,7 +19,7 @@ from rsclass.io.staging import staged_folder
 from rsclass.jobs.functions import job_function
 from rsclass.jobs.options import ChangeJob
 from rsclass.labels.classes import read_legend
-from rsclass.labels.renaming import apply_legend
+from rsclass.labels.renaming import rename_classes, warn_of_unused_rows
 from rsclass.legend import UNCLASSIFIED, Legend, class_key
 from rsclass.maps.areas import MappedAreas, mapped_areas, to_mapped_areas
 from rsclass.maps.corrected import CorrectedArea
@@ -81,13 +81,16 @@ def change(job: ChangeJob) -> Change:
         open_map(job.before, job.threads) as before,
         open_map(job.after, job.threads) as after,
     ):
-        apply_legend(job.legend, [before, after])
+        unused, complete = rename_classes(job.legend, [before, after])
         cautions = _class_cautions(before, after) + _smoothing_cautions(before, after)
         pair, dates = MapPair(before, after), _dates(job, before, after)
         groups = read_groups(job.groups, pair.legend)
         plain = pair.areas(job.threads)
         transitions = Transitions.of(pair.legend, plain, groups)
         legend = _recoloured(transitions.legend, job)
+        if not complete:
+            keys = set(map(class_key, legend.names))
+            warn_of_unused_rows([row for row in unused if class_key(row.name) not in keys], pair.legend)
         tags = _tags(job, pair, dates) | {SYNONYMS_TAG: synonyms_tag(synonyms(pair.legend, groups))}
         areas = _write_map(folder / "map.tif", pair, replace(transitions, legend=legend), tags, job)
         table = FromTo.of(pair.legend, areas)
@@ -184,7 +187,7 @@ def _class_cautions(before: MapFile, after: MapFile) -> list[str]:
 
 
 def _smoothing_cautions(before: MapFile, after: MapFile) -> list[str]:
-    """Each training chooses its own vote, so this happens under the defaults."""
+    """By default each training chooses its own vote."""
     methods = [each.tags.get("method") for each in (before, after)]
     if not all(methods) or len({frozenset(_SMOOTHING.findall(method or "")) for method in methods}) == 1:
         return []

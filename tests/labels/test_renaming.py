@@ -55,3 +55,18 @@ def test_maps_that_number_a_class_differently_are_renamed_alike(tmp_path):
 def test_a_legend_of_other_classes_is_not_passed_over_in_silence(bare, tmp_path, caplog):
     rsclass.export(bare, tmp_path / "areas.csv", legend=[{"code": 9, "name": "ice"}])
     assert "changes nothing" in caplog.text
+
+
+@pytest.mark.parametrize("listed", [1, 3])
+def test_a_misspelt_row_is_named_if_a_class_is_left_without_one(striped, tmp_path, caplog, listed):
+    made = rsclass.classify(striped.scene, striped.model, tmp_path / "map.tif")
+    rows = [{"name": "watter", "color": "blue"}, *({"name": name} for name in made.legend.names[:listed])]
+    rsclass.export(made, tmp_path / "areas.csv", legend=rows)
+    assert ("changes nothing for 'watter':" in caplog.text) == (listed < len(made.legend))
+
+
+def test_change_names_a_misspelt_row_but_not_that_of_a_transition(striped, tmp_path, caplog):
+    made = rsclass.classify(striped.scene, striped.model, tmp_path / "map.tif")
+    rows = [{"name": f"{made.legend.names[0]} unchanged", "color": "gray"}, {"name": "watter"}]
+    assert "#808080" in rsclass.change(made, made, tmp_path / "change", legend=rows).legend.colors
+    assert "changes nothing for 'watter':" in caplog.text
