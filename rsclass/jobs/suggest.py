@@ -1,6 +1,7 @@
 """``rsclass suggest``: the sites to label next, from a result folder or from a scene."""
 
 import os
+import re
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -108,7 +109,20 @@ def _with_result(job: SuggestJob) -> tuple[SuggestJob, Model | None, Path | None
         model = load_model(folder / "model.npz")
     given = {name: value for name, value in job.part(SuggestJob).items() if name != "scene"}
     record = None if job.labels else folder / held_out_file.NAME
-    return parse_with_config(SuggestJob, folder / "run.toml", given), model, record
+    job = parse_with_config(SuggestJob, folder / "run.toml", given)
+    _refuse_unsaved(job, folder)
+    return job, model, record
+
+
+def _refuse_unsaved(job: SuggestJob, folder: Path) -> None:
+    """run.toml names an input that was never a file by its type, as in "the DataArray"."""
+    for source in (*job.scene, *job.stack, *job.mask, *job.date_mask, job.aoi):
+        name = os.path.basename(source) if isinstance(source, str) else ""
+        if re.fullmatch(r"the \w+", name) and not os.path.exists(source):
+            raise InputError(
+                f"The result in {folder} was made from {name} in Python, of which it has no copy. "
+                "Train a rsclass.Workbench on the same inputs, and call its suggest()."
+            )
 
 
 def _samples(job: SuggestJob, record: Path | None) -> Samples | None:

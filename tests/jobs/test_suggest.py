@@ -107,3 +107,13 @@ def test_a_result_of_labels_that_were_never_a_file_gives_the_same_sites(striped,
     ]
     assert found[0].sites.equals(found[1].sites)
     assert "'crop', 'forest', 'water'" in str(found[0])
+
+
+def test_a_result_of_an_array_says_how_to_get_its_sites(striped, tmp_path):
+    scene = striped.values, TRANSFORM, CRS
+    made = rsclass.run(scene, striped.labels, tmp_path / "run", **QUICK)
+    with pytest.raises(rsclass.RsclassError, match=r"made from the ndarray .* Train a rsclass.Workbench"):
+        rsclass.suggest(made, tmp_path / "sites.gpkg")
+    with rsclass.Workbench(scene, striped.labels, **QUICK) as bench:
+        bench.train()
+        assert len(bench.suggest(count=2)) == 2
