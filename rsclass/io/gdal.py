@@ -6,7 +6,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
 from types import MappingProxyType
@@ -228,16 +228,17 @@ def _why_unopened(source: Any, error: Exception) -> str:
     return f"is damaged, or is not a raster that GDAL can open ({words}). Check it with gdalinfo."
 
 
-def _has_large_plain_tiles(dataset: DatasetReader) -> bool:
-    """Whether windows should be read straight from the file, since a margin's tiles would not fit the cache.
+def _plain_tile_bytes(dataset: DatasetReader) -> int:
+    """The size of a tile that can be read straight from the file. 0 if there are none.
 
-    Not so for strips: read that way, they are slower, and GDAL does not notice that a file is cut short.
+    Strips do not count: read that way, they are slower, and GDAL does not notice that a file is cut short.
     """
     if dataset.driver != "GTiff" or dataset.compression or not os.path.isfile(dataset.name):
-        return False
+        return 0
     rows, cols = dataset.block_shapes[0]
-    size = rows * cols * dataset.count * np.dtype(dataset.dtypes[0].replace("complex_", "")).itemsize
-    return cols < dataset.width and dataset.interleaving is Interleaving.pixel and size >= CACHE_BYTES // 16
+    if cols >= dataset.width or dataset.interleaving is not Interleaving.pixel:
+        return 0
+    return rows * cols * dataset.count * np.dtype(dataset.dtypes[0].replace("complex_", "")).itemsize
 
 
 class Raster:
@@ -266,8 +267,11 @@ class Raster:
         return {**self.__dict__, "_idle": [], "_shared": {}}
 
     @contextmanager
-    def borrowed(self) -> Iterator[DatasetReader]:
-        """A handle that no other thread is using. GDAL's errors become ``InputError``."""
+    def borrowed(self, thinned: bool = False) -> Iterator[DatasetReader]:
+        """A handle that no other thread is using. GDAL's errors become ``InputError``.
+
+        ``thinned`` says that the reads skip pixels. GDAL's cache would unpack those too.
+        """
         with ExitStack() as stack:
             if self.remote:
                 stack.enter_context(_over_network())
@@ -280,6 +284,8 @@ class Raster:
                 dataset = self._handle()
                 brief = _brief.get() and os.path.isfile(self.source)  # others are slow to open
                 stack.callback(dataset.close if brief else partial(self._idle.append, dataset))
+                if thinned and _plain_tile_bytes(dataset):
+                    dataset = stack.enter_context(closing(self._direct_handle()))
             try:
                 yield dataset
             except GDAL_ERRORS:
@@ -293,13 +299,16 @@ class Raster:
             return self._idle.pop()
         reopen = partial(open_raster, self.source, self.name)
         dataset = reopen()
-        if _has_large_plain_tiles(dataset):
+        if _plain_tile_bytes(dataset) >= CACHE_BYTES // 16:  # a margin's tiles would not fit the cache
             dataset.close()
-            with rasterio.Env(GTIFF_DIRECT_IO="YES"):
-                dataset = reopen()
+            dataset = self._direct_handle()
         if not self._shared:  # of two threads that get here together, the first one's blocks count
             self._shared.setdefault("blocks", blocks_of(dataset, reopen))
         return DecodedDataset(dataset, blocks) if (blocks := self._shared["blocks"]) else dataset
+
+    def _direct_handle(self) -> DatasetReader:
+        with rasterio.Env(GTIFF_DIRECT_IO="YES"):
+            return open_raster(self.source, self.name)
 
     def close(self) -> None:
         """Drop the handles. The next read opens a new one."""

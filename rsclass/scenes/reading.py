@@ -28,7 +28,7 @@ class Reader:
 
     def _read_window(self, window: Tile, shape: Shape) -> MaskedValues:
         valid = np.ones(shape, bool)
-        with self.bands[0].file.raster.borrowed() as dataset:
+        with self.bands[0].file.raster.borrowed(thinned=shape != window.shape) as dataset:
             return self._window(dataset, window, shape, valid), valid
 
     def _window(self, dataset: DatasetReader, window: Tile, shape: Shape, valid: np.ndarray) -> np.ndarray:

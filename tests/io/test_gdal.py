@@ -1,4 +1,5 @@
 import logging
+import os
 import traceback
 
 import geopandas as gpd
@@ -158,3 +159,19 @@ def test_a_passing_fault_is_retried_for_labels_too(url, tmp_path, monkeypatch):
     (tmp_path / "faults").write_text("GET a.shp 503\nHEAD a.prj 503\nGET a.prj 503")
     assert read_vectors(url.partition("scene.tif")[0] + "a.shp").crs == CRS
     assert not (tmp_path / "faults").read_text()
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (37, 101)])
+def test_a_thinned_read_of_plain_tiles_takes_the_pixel_under_each_centre(tmp_path, shape):
+    path = write_raster(tmp_path / "tiles.tif", VALUES, tiled=True, blockxsize=256, blockysize=256)
+    tile = Tile(10, 20, 1000, 990)
+    values = scene_of(path).read_decimated(tile, shape)[0]
+    assert np.array_equal(values, VALUES[:, *np.ix_(*tile.spread(shape))])
+
+
+def test_a_thinned_read_notices_that_the_file_is_cut_short(tmp_path):
+    path = write_raster(tmp_path / "tiles.tif", VALUES, tiled=True, blockxsize=256, blockysize=256)
+    with scene_of(path) as scene:
+        os.truncate(path, VALUES.nbytes // 2)
+        with pytest.raises(InputError, match="cut short"):
+            scene.picture(32)
