@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.base.jit import compiled
 from rsclass.base.log import log
-from rsclass.svm.kernel import GROUP, Expansion, add_expansion
+from rsclass.svm.kernel import GROUP
+from rsclass.svm.solve.momentum import optimise_with_momentum
 from rsclass.svm.solve.newton import solve_by_newton
+from rsclass.svm.solve.passes import PART_COST, kernel_sums
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import (
     FINEST_FLOAT32,
@@ -36,26 +37,26 @@ LARGEST = 4096  # or this, if it is mostly free samples. Its kernel matrix then 
 FREE_ROOM = 1.3  # a subset's size, at least, for each free sample
 STIFF_ROOM = 2  # and where Newton's method solves the subsets
 NEWTON_WORK = 3  # times the cube of the samples, SMO's work takes twice as long as Newton's method
-PART_COST = 4e7  # multiplications in the part of a pass that one thread takes: about 0.4 ms
+LONG_WORK = 2e7  # past this, about 5 ms of SMO, momentum is worth compiling
 MAX_ROUNDS = 2000
 _NONE = np.empty(0, np.intp)
 
 
 class Problem:
-    """The samples ``chosen`` from ``source``, with every other weight held fixed."""
+    """The samples ``points[members]``, with every other weight held fixed. The kernel has this ``dtype``."""
 
     def __init__(
-        self, source: np.ndarray, chosen: np.ndarray, state: np.ndarray, dtype: Any, pool: SolverPool
+        self, points: np.ndarray, members: np.ndarray, state: np.ndarray, dtype: Any, pool: SolverPool
     ) -> None:
-        self.state, self.pool, self.moved = state, pool, np.zeros(len(chosen), bool)
-        self.points = Points.of(source, chosen, dtype)
-        self.scores = np.empty((2, len(chosen)), np.float32)
+        self.points, self.members, self.state, self.dtype, self.pool = points, members, state, dtype, pool
+        self.moved, self.scores = np.zeros(len(members), bool), np.empty((2, len(members)), np.float32)
         self._tried_whole, self._swept = False, 0
-        self.work = 0  # SMO's steps times their samples
+        self.work = 0  # SMO's steps times their samples, in the whole pair so far
 
     def run_smo(self, tolerance: float, steps: int, start: np.ndarray = _NONE, linear: bool = False) -> None:
         self.pool.check()
-        points, size = self.points, self.points.blocks[:, 0].size
+        points = Points.of(self.points, self.members, self.dtype)
+        size = points.blocks[:, 0].size
         cache, used = Cache.of(size, points.rows.dtype, self.pool), 0
         if self.pool.size > 1 and not len(start):
             # The rows of free samples will be needed, and other threads can help with them now.
@@ -66,32 +67,35 @@ class Problem:
             self.pool.share(lambda a, b: fill_rows(points, cache.owners, a, b, cache.table), used, step)
         moved = np.zeros_like(self.moved)
         moved[start] = True
-        steps = optimise(points, self.state, moved, tolerance, steps, linear, cache, used)
+        if self.work > LONG_WORK:
+            steps = optimise_with_momentum(points, self.state, moved, tolerance, 3 * steps, cache, used)
+        else:
+            steps = optimise(points, self.state, moved, tolerance, steps, linear, cache, used)
         self.moved |= moved
         self.work += steps * size
 
-    def update_residuals(self, samples: np.ndarray, change: np.ndarray) -> None:
-        """Bring every residual up to date with a change in the weights of ``samples``."""
-        rows, blocks, _ = self.points
-        expansion = Expansion.single(rows.take(samples, axis=0), change)
-        count, bands, lanes = blocks.shape
-        sums = np.zeros((count, lanes))
-        step = int(PART_COST / (lanes * (bands + 8) * (len(samples) + GROUP))) + 1
-        self.pool.share(lambda a, b: add_pass(blocks[a:b], expansion, sums[a:b]), count, step)
-        self.state[RESIDUAL] -= sums.ravel()[: len(rows)]
+    def update_residuals(self, targets: np.ndarray, samples: np.ndarray, change: np.ndarray) -> None:
+        """Bring the residuals of ``targets`` up to date with a change in the weights of ``samples``."""
+        members = self.members
+        sums = kernel_sums(self.points, members[targets], members[samples], change, self.dtype, self.pool)
+        self.state[RESIDUAL][targets] -= sums
 
-    def improve(self, chosen: np.ndarray, tolerance: float) -> None:
+    def improve(self, chosen: np.ndarray, tolerance: float, intercept: float = 0) -> None:
         """Optimise the weights of the ``chosen`` samples."""
-        rows = self.points.rows
-        part = type(self)(rows, chosen, self.state.take(chosen, axis=1), rows.dtype, self.pool)
+        residuals, weights = self.state[RESIDUAL], self.state[WEIGHT]
+        part = type(self)(
+            self.points, self.members[chosen], self.state.take(chosen, axis=1), self.dtype, self.pool
+        )
+        part.state[RESIDUAL] -= intercept  # SMO rounds residuals least where they are near 0
+        part.work = self.work
         part.solve(tolerance, rounds=50)
-        self.work += part.work
-        weights = self.state[WEIGHT]
+        self.work = part.work
         change = part.state[WEIGHT] - weights[chosen]
-        weights[chosen] = part.state[WEIGHT]
+        residuals[chosen], weights[chosen] = part.state[RESIDUAL] + intercept, part.state[WEIGHT]
         self.moved[chosen[part.moved]] = True
-        changed = change.nonzero()[0]
-        self.update_residuals(chosen[changed], change[changed])
+        changed, others = change.nonzero()[0], np.ones(len(weights), bool)
+        others[chosen] = False
+        self.update_residuals(others.nonzero()[0], chosen[changed], change[changed])
 
     def solve(self, tolerance: float, rounds: int, report: Callable[[float], None] | None = None) -> bool:
         """Repair until the gap is within ``tolerance``; False if the rounds run out first."""
@@ -109,7 +113,7 @@ class Problem:
                 # A subset with every likely violator is worth solving to the end, which saves passes.
                 last = np.count_nonzero(violation > -0.05 * gap) < size
                 chosen = self._select(size, intercept, free, violation)
-                self.improve(chosen, max(0.9 * tolerance, 0 if last else 0.1 * gap))
+                self.improve(chosen, max(0.9 * tolerance, 0 if last else 0.1 * gap), intercept)
         return False
 
     def _subset_size(self, free: int) -> int:
@@ -152,7 +156,7 @@ class StiffProblem(Problem):
             return False
         if self._tried_newton:  # SMO mends what its rounding to the limits has left
             return super()._solve_whole(size, tolerance)
-        solve_by_newton(self.points.rows, self.state, self.pool)
+        solve_by_newton(self.points[self.members], self.state, self.pool)
         self.moved |= self.state[WEIGHT] != 0
         self._tried_newton = True
         return True
@@ -175,9 +179,7 @@ def solve_rbf(task: PairProblem) -> PairSolution:
     for _ in range(MAX_ROUNDS // 10):
         done = problem.solve(max(tolerance, FINEST_FLOAT32), 10, task.report)
         support = state[WEIGHT].nonzero()[0]
-        rounding = np.sqrt(
-            np.sum(rounding_shares(problem.points.rows[support]) * state[WEIGHT, support] ** 2)
-        )
+        rounding = np.sqrt(np.sum(rounding_shares(points[members[support]]) * state[WEIGHT, support] ** 2))
         precise = tolerance >= max(rounding, FINEST_FLOAT32)
         if done or not precise:
             break
@@ -192,7 +194,7 @@ def _solve_in_float64(task: PairProblem, state: np.ndarray) -> Problem:
     count, support = len(task.members), state[WEIGHT].nonzero()[0]
     state[RESIDUAL] = np.sign(task.limits)
     problem = Problem(task.points, task.members, state, np.float64, task.pool)
-    problem.update_residuals(support, state[WEIGHT, support])
+    problem.update_residuals(np.arange(count), support, state[WEIGHT, support])
     for _ in range(MAX_ROUNDS):
         if problem.solve(task.tolerance, 1, task.report):
             return problem
@@ -203,9 +205,3 @@ def _solve_in_float64(task: PairProblem, state: np.ndarray) -> Problem:
     if not problem.solve(task.tolerance, MAX_ROUNDS, task.report):
         log.warning(NOT_CONVERGED)
     return problem
-
-
-@compiled
-def add_pass(blocks: np.ndarray, expansion: Expansion, sums: np.ndarray) -> None:
-    for block in range(len(blocks)):
-        add_expansion(blocks[block], expansion, sums[block])

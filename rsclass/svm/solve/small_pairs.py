@@ -13,7 +13,7 @@ from rsclass.base.jit import compiled
 from rsclass.svm.simd import lane_count
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import FINEST_FLOAT32, rounding_shares
-from rsclass.svm.solve.smo import HIGH, LOW, RESIDUAL, WEIGHT, Cache, Points, take_steps
+from rsclass.svm.solve.smo import HIGH, LOW, OVERSHOOT, RESIDUAL, WEIGHT, Cache, Points, take_steps
 
 WHOLE = 3000  # SMO takes a pair of classes up to this size whole
 BATCH = 400_000  # samples times (bands + 8) in the pairs of one call, which then takes a few milliseconds
@@ -146,7 +146,7 @@ def _solve(
                     moved[i] = False
             if bound or not level:
                 _, used, top, gap = take_steps(
-                    points, state, moved[:count], goal, effort * count + 2000, False, cache, used
+                    points, state, moved[:count], goal, effort * count + 2000, False, cache, used, OVERSHOOT
                 )
             free = bound = 0
             total = rounding = 0.0

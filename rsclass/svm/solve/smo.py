@@ -85,13 +85,13 @@ def _copy_points(source: np.ndarray, chosen: np.ndarray, rows: np.ndarray, block
 
 
 @inlined
-def _argmax(best: Any, start: Any) -> int:
+def argmax(best: Any, start: Any) -> int:
     """The first sample with the top score, from each lane's best score and the start of its block."""
     return int(-largest(if_greater(largest(best), best, -1e9, 0 - start - lane_numbers(best))))
 
 
 @inlined
-def _step(table: np.ndarray, size: int, lanes: int, rising: int, falling: int, step: float) -> Any:
+def apply_step(table: np.ndarray, size: int, lanes: int, rising: int, falling: int, step: float) -> Any:
     """Apply a step along two rows to the residuals. Returns the best to raise, its residual, and the gap."""
     top = bottom = filled(table, -np.inf)
     start = filled(table, 0)
@@ -101,7 +101,7 @@ def _step(table: np.ndarray, size: int, lanes: int, rising: int, falling: int, s
         score = residual + load(table, CAN_RISE * size + at)
         start, top = if_greater(score, top, at, start), greater_of(score, top)
         bottom = greater_of(load(table, CAN_FALL * size + at) - residual, bottom)
-    return _argmax(top, start), largest(top), largest(top) + largest(bottom)
+    return argmax(top, start), largest(top), largest(top) + largest(bottom)
 
 
 @inlined
@@ -112,7 +112,7 @@ def _partner(table: np.ndarray, size: int, lanes: int, row: int, top: float) -> 
         slope = greater_of(top - load(table, at) + load(table, CAN_FALL * size + at), 0)
         gain = slope * slope / greater_of(1 - load(table, row + at), LEAST_CURVATURE)
         start, best = if_greater(gain, best, at, start), greater_of(gain, best)
-    return _argmax(best, start)
+    return argmax(best, start)
 
 
 @inlined
@@ -126,7 +126,7 @@ def _likely_next(table: np.ndarray, size: int, lanes: int, middle: float) -> int
         )
         score += load(table, UNCACHED * size + at)
         start, best = if_greater(score, best, at, start), greater_of(score, best)
-    return _argmax(best, start)
+    return argmax(best, start)
 
 
 @inlined
@@ -172,6 +172,7 @@ def take_steps(
     linear: bool,
     cache: Cache,
     used: int,
+    overshoot: float,
 ) -> tuple[int, int, float, float]:
     """Improve the weights until the gap is within ``tolerance``, for at most ``steps`` steps.
 
@@ -194,7 +195,7 @@ def take_steps(
     starting, step = True, 0.0
     rising = falling = ZEROS * size
     while True:
-        i, top, gap = _step(table, size, lanes, rising, falling, step)
+        i, top, gap = apply_step(table, size, lanes, rising, falling, step)
         if starting and not gap > ROUGH:
             for sample in range(count):
                 _mark(table, size, sample, state)
@@ -217,7 +218,7 @@ def take_steps(
                 used += GROUP
         rising, falling = (WORK + slots[i]) * size, (WORK + slots[j]) * size
         room_i, room_j = state[HIGH, i] - state[WEIGHT, i], state[WEIGHT, j] - state[LOW, j]
-        step = OVERSHOOT * (top - table[j]) / max(2.0 - 2.0 * table[rising + j], LEAST_CURVATURE)
+        step = overshoot * (top - table[j]) / max(2.0 - 2.0 * table[rising + j], LEAST_CURVATURE)
         step = min(min(room_i, room_j), step)
         state[WEIGHT, i] = state[HIGH, i] if step == room_i else state[WEIGHT, i] + step
         state[WEIGHT, j] = state[LOW, j] if step == room_j else state[WEIGHT, j] - step
@@ -242,4 +243,4 @@ def optimise(
     used: int,
 ) -> int:
     """``take_steps``, for calls from Python. Returns the steps taken."""
-    return steps - take_steps(points, state, moved, tolerance, steps, linear, cache, used)[0]
+    return steps - take_steps(points, state, moved, tolerance, steps, linear, cache, used, OVERSHOOT)[0]
