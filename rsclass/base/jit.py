@@ -1,22 +1,30 @@
-"""How functions are compiled: serial, without the GIL, on first use, and cached where that is possible."""
+"""How functions are compiled: serial, without the GIL, on first use, and cached where that is possible.
+
+This file, rsclass.base.jit, is the only one that uses numba's private names.
+"""
 
 import gc
 import pickle
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from llvmlite import binding
 from numba import config, njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.extending import is_jitted
 
 from rsclass.base.log import log
+
+LONGEST_WAIT = 20  # seconds, for another process that is compiling the same function
 
 # numba's cache misses a change to a function that is called from another file. The cache's file names come
 # from qualified names, so a checksum of all compiled modules in those keeps an upgrade from running old code.
@@ -57,6 +65,9 @@ class _CollectorPause(event.Listener):
     def on_end(self, ended: event.Event) -> None:
         self.depth -= 1
         if not self.depth and self.was_enabled:
+            if not gc.get_freeze_count():  # counts all that numba made as old, so it is not searched now
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 
@@ -89,37 +100,115 @@ class _CheckedFile:
 class _Cache(FunctionCache):
     """numba would first load its whole compiler, a sixth of a small job. Cached code needs none of it."""
 
+    def __init__(self, function: Callable) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _CheckedFile(self._cache_file)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         return self._load_overload(sig, target_context)
 
 
-class _StepCompiler(Compiler):
-    """Leaves a step as LLVM's source. numba would optimise it and make machine code, which is never run."""
+# They serve closures, with blocks, array expressions, literal_unroll and parallel loops, which we do not use.
+_NEEDLESS_PASSES = {
+    "with_lifting",
+    "inline_closure_likes",
+    "inline_inlinables",
+    "find_literally",
+    "literal_unroll",
+    "LiteralPropagation",
+    "nopython_rewrites",
+    "annotate_types",
+    "dump_parfor_diagnostics",
+}
+_FREEING_PASS = "ir_legalization"  # it marks where each variable is freed
+
+
+class _Compiler(Compiler):
+    """numba's compiler, less the work that makes our code no faster."""
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        needless = _NEEDLESS_PASSES if self.state.flags.nrt else {*_NEEDLESS_PASSES, _FREEING_PASS}
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in needless]
+        return [pipeline]
 
     def compile_extra(self, function: Callable) -> Any:
-        library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+        self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+        self.state.library.enable_object_caching()
+        self.choose_optimisation(self.state.library)
+        return super().compile_extra(function)
+
+    def choose_optimisation(self, library: Any) -> None:
+        """numba optimises three times. The first two rounds only help it to drop reference counts."""
+        first_round, counts_references = library._optimize_functions, self.state.flags.nrt
+
+        def prepare(module: binding.ModuleRef) -> None:
+            if module.name == "wrapper":  # it only unpacks the arguments, and is a third of the code
+                for function in module.functions:
+                    if not function.is_declaration:
+                        function.add_function_attribute("noinline")
+                        function.add_function_attribute("optnone")
+            elif counts_references:
+                first_round(module)
+
+        def optimise() -> None:
+            options = binding.create_pipeline_tuning_options(speed_level=3)
+            options.loop_vectorization, options.slp_vectorization = True, False
+            builder = binding.create_pass_builder(library.codegen._tm, options)
+            builder.getModulePassManager().run(library._final_module, builder)
+
+        library._optimize_functions = prepare
+        if not counts_references:
+            library._optimize_final_module = optimise
+
+
+class _StepCompiler(_Compiler):
+    """Leaves a step as LLVM's source. numba would optimise it and make machine code, which is never run."""
+
+    def choose_optimisation(self, library: Any) -> None:
         library._optimize_functions = lambda module: None
         library._optimize_final_module = lambda: None
         library._finalize_final_module = lambda: setattr(library, "_finalized", True)
+
+    def compile_extra(self, function: Callable) -> Any:
         self.state.flags.no_compile = True
         # numba files the result under its entry point, which must be a built-in method of its own.
         result = super().compile_extra(function)._replace(entry_point=object().__sizeof__)
-        result.target_context.insert_user_function(result.entry_point, result.fndesc, [library])
+        result.target_context.insert_user_function(result.entry_point, result.fndesc, [result.library])
         return result
 
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Any other name that allocates fails to compile, with "NRT required but not enabled". Add it here.
+_ALLOCATORS = {"empty", "empty_like", "zeros", "ones", "full", "arange", "copy", "astype", "flatnonzero"}
+
+
+def _allocates(function: Callable) -> bool:
+    """Whether it makes or returns arrays, itself or in a call. Only then need it count references."""
+    names = set(function.__code__.co_names) - {function.__name__}
+    called = (each.py_func for each in map(function.__globals__.get, names) if is_jitted(each))
+    returns_array = "ndarray" in str(function.__annotations__.get("return"))
+    return returns_array or bool(names & _ALLOCATORS) or any(map(_allocates, called))
 
 
 def compiled(function: Callable) -> Any:
     """Compile ``function`` with numba. Arithmetic stays IEEE: the error bounds rely on it."""
     function.__qualname__ += f"_{_CHECKSUM:08x}_{BYTES}"  # numba's key does not tell lane widths apart
-    dispatcher: Any = njit(function, **_OPTIONS)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        cache: Any = _Cache(function)
-        cache._cache_file = _CheckedFile(cache._cache_file)
-        dispatcher._cache = cache
+    dispatcher: Any = njit(function, pipeline_class=_Compiler, **_OPTIONS)
+    load_or_compile = dispatcher.compile
+
+    def in_turn(signature: Any) -> Any:
+        """One process at a time: two would do the work twice, and numba could mix up their entries."""
+        with global_compiler_lock, ExitStack() as stack:
+            dispatcher.targetoptions["_nrt"] = _allocates(function)
+            with suppress(RuntimeError, OSError):  # with no folder to write in, each compiles for itself
+                cache = dispatcher._cache = _Cache(function)
+                lock = FileLock(Path(cache.cache_path, f"{function.__name__}.lock"))
+                stack.enter_context(lock.acquire(LONGEST_WAIT, poll_interval=0.01))
+            return load_or_compile(signature)
+
+    dispatcher.compile = in_turn
     return dispatcher
 
 
