@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from rsclass.base.log import log
-from rsclass.base.threads import thread_map
 from rsclass.classification.cluster import Cluster
 from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.options import MapOptions
+from rsclass.classification.shared_margins import map_tiles
 from rsclass.classification.text import map_method, shift_warning, unlike_warning
 from rsclass.classification.tile import MappedTile, Probe, TileMapper
 from rsclass.grid.ground import M2_PER_HA, is_located
@@ -102,15 +102,13 @@ def map_scene(
         mapper = labellers.mapper(scene)
         tiling = mapper.tiling()
         log.debug("Classifying %d tiles of %d x %d pixels.", len(tiling), *tiling.tile_shape)
-        results = _on_cluster(mapper, tiling, cluster) if cluster else thread_map(mapper, tiling, threads)
+        results = _on_cluster(mapper, tiling, cluster) if cluster else map_tiles(mapper, tiling, threads)
         probes: list[Probe] = []
         valid_pixels, changed, corrected = 0, np.zeros(2), None
-        for number, result in enumerate(
-            track(stack.enter_context(closing(results)), "Classifying", len(tiling))
-        ):
-            writer.write(tiling[number], result.index)
+        for result in track(stack.enter_context(closing(results)), "Classifying", len(tiling)):
+            writer.write(result.tile, result.index)
             for name, layer in result.layers.items():
-                layers[name].write(tiling[number], layer)
+                layers[name].write(result.tile, layer)
             valid_pixels += result.probe.valid_pixels
             changed += result.corrected
             if len(result.probe.features) or not probes:
@@ -150,10 +148,10 @@ def _on_cluster(mapper: TileMapper, tiling: Tiling, cluster: Cluster) -> Generat
     count = len(tiling)
     size = min(count // (4 * cluster.threads()) + 1, TASK_TILES)
     runs = ([tiling[n] for n in range(start, min(start + size, count))] for start in range(0, count, size))
-    for results in cluster.map(_map_tiles, mapper, runs):
+    for results in cluster.map(_map_run, mapper, runs):
         yield from results
 
 
-def _map_tiles(mapper: TileMapper, tiles: list[Tile]) -> list[MappedTile]:
+def _map_run(mapper: TileMapper, tiles: list[Tile]) -> list[MappedTile]:
     with mapper.scene:
         return [mapper(tile) for tile in tiles]

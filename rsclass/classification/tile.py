@@ -9,6 +9,7 @@ import numpy as np
 
 from rsclass.classification import finishing
 from rsclass.classification.options import MapOptions
+from rsclass.classification.pieces import Piece
 from rsclass.classification.pixels import Labeller
 from rsclass.grid.ground import pixel_areas
 from rsclass.grid.tiles import Tile, Tiling
@@ -49,21 +50,11 @@ class Probe:
 class MappedTile:
     """A tile's positions in the legend, its layers by name, a probe, and the pixels and m2 corrected."""
 
+    tile: Tile
     index: np.ndarray
     layers: dict[str, np.ndarray]
     probe: Probe
     corrected: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class _Strip:
-    """Labelled rows before finishing, and the row, column and features of the pixels that are probed."""
-
-    index: np.ndarray
-    layers: dict[str, np.ndarray]
-    places: np.ndarray
-    features: np.ndarray
-    guide: np.ndarray  # empty without a vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,24 +95,26 @@ class TileMapper:
         return self(tile).index
 
     def __call__(self, tile: Tile) -> MappedTile:
+        return self.finish(tile, self.label(tile.grown(self.margin, self.scene.grid.shape)))
+
+    def label(self, tile: Tile) -> list[Piece]:
+        """Each pixel's own label, in pieces that cover the tile."""
         # glibc keeps free memory up to twice the largest block that was freed. Without this one, which is
         # never touched, it would return each tile's arrays to the system, and fault them in for the next.
         np.empty(KEPT_BYTES, np.uint8)
+        return [self._label(strip) for strip in self._strips(tile)]
+
+    def finish(self, tile: Tile, pieces: list[Piece]) -> MappedTile:
+        """The map of a tile, from ``pieces`` that cover it and its margin."""
         outer = tile.grown(self.margin, self.scene.grid.shape)
-        # A large tile is labelled a few rows at a time, so that only its classes are ever held whole.
-        rows = max(2 * TILE_VALUES // len(self.labeller.feature_set.names) // outer.width, 1)
-        count = -(-outer.height // rows)
-        edges = [outer.row + outer.height * i // count for i in range(count + 1)]
-        strips = [Tile(top, outer.col, end - top, outer.width) for top, end in pairwise(edges)]
-        parts = [self._label(strip) for strip in strips]
-        own = index = np.vstack([part.index for part in parts])
-        layers = {name: np.vstack([part.layers[name] for part in parts]) for name in parts[0].layers}
+        whole = pieces[0] if pieces[0].tile == outer else Piece.joined(pieces, outer)
+        layers = dict(whole.planes)
+        own = index = layers.pop("index")
         if self.vote:
-            guide = parts[0].guide if count == 1 else np.hstack([part.guide for part in parts])
-            index, layers["share"] = self.vote(own, guide, "margin" in layers)
+            index, layers["share"] = self.vote(own, layers.pop("guide"), "margin" in layers)
 
         def features_at(chosen: np.ndarray) -> np.ndarray:
-            found = [(strip, chosen[strip.within(outer)].ravel()) for strip in strips]
+            found = [(strip, chosen[strip.within(outer)].ravel()) for strip in self._strips(outer)]
             return np.vstack([self._read(strip)[0][rows] for strip, rows in found if rows.any()])
 
         index, layers = self.labeller.judge(own, index, layers, features_at)
@@ -133,7 +126,14 @@ class TileMapper:
             corrected = count_classes(changed, pixel_areas(self.scene.grid, tile), 2)[:, 1]
             if "confidence" in layers:  # it was that of the class which was overruled
                 layers["confidence"][changed] = np.nan
-        return MappedTile(index, layers, _probe(tile, index, parts), corrected)
+        return MappedTile(tile, index, layers, _probe(tile, index, whole), corrected)
+
+    def _strips(self, tile: Tile) -> list[Tile]:
+        """A large tile is read a few rows at a time, so that only its classes are ever held whole."""
+        rows = max(2 * TILE_VALUES // len(self.labeller.feature_set.names) // tile.width, 1)
+        count = -(-tile.height // rows)
+        edges = [tile.row + tile.height * i // count for i in range(count + 1)]
+        return [Tile(top, tile.col, end - top, tile.width) for top, end in pairwise(edges)]
 
     def _read(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         X, valid = read_features(self.scene, self.labeller.feature_set, tile)
@@ -142,7 +142,7 @@ class TileMapper:
             valid[rows - tile.row, cols - tile.col] = False
         return X, valid
 
-    def _label(self, tile: Tile) -> _Strip:
+    def _label(self, tile: Tile) -> Piece:
         X, valid = self._read(tile)
         todo = np.flatnonzero(valid)
         index, layers = self.labeller(X, todo)
@@ -152,13 +152,11 @@ class TileMapper:
             for layer in layers.values():
                 layer[missing] = np.nan
         probed = _probed(tile, valid, probe_step(self.scene.grid.shape))
-        return _Strip(
-            index.reshape(tile.shape),
-            {name: layer.reshape(tile.shape) for name, layer in layers.items()},
-            np.column_stack([probed // tile.width + tile.row, probed % tile.width + tile.col]),
-            X[probed],
-            self.vote.guide(X, tile.shape) if self.vote else np.empty(0),
-        )
+        planes = {name: plane.reshape(tile.shape) for name, plane in {"index": index, **layers}.items()}
+        if self.vote:
+            planes["guide"] = self.vote.guide(X, tile.shape)
+        places = np.column_stack([probed // tile.width + tile.row, probed % tile.width + tile.col])
+        return Piece(tile, planes, places, X[probed])
 
 
 def _probed(tile: Tile, valid: np.ndarray, step: int) -> np.ndarray:
@@ -168,10 +166,9 @@ def _probed(tile: Tile, valid: np.ndarray, step: int) -> np.ndarray:
     return (top + rows * step) * tile.width + left + cols * step
 
 
-def _probe(tile: Tile, index: np.ndarray, strips: list[_Strip]) -> Probe:
+def _probe(tile: Tile, index: np.ndarray, whole: Piece) -> Probe:
     """Of the pixels that were probed, those in the tile and not in its margin."""
-    places = np.vstack([strip.places for strip in strips]) - (tile.row, tile.col)
-    inside = ((places >= 0) & (places < tile.shape)).all(axis=1)
-    features = np.vstack([strip.features for strip in strips])[inside]
-    places, valid_pixels = places[inside], int(np.count_nonzero(index != NO_CLASS))
-    return Probe(tile, places + np.array([tile.row, tile.col]), features, index[*places.T], valid_pixels)
+    inside = tile.holds(*whole.places.T)
+    places, valid_pixels = whole.places[inside], int(np.count_nonzero(index != NO_CLASS))
+    positions = index[places[:, 0] - tile.row, places[:, 1] - tile.col]
+    return Probe(tile, places, whole.features[inside], positions, valid_pixels)
