@@ -1,7 +1,5 @@
 """How well the bands tell classes apart: the Jeffries-Matusita distance."""
 
-from itertools import combinations
-
 import numpy as np
 
 POOR, GOOD = 1.7, 1.9  # the customary marks on the scale of 0 to 2
@@ -38,13 +36,13 @@ def jeffries_matusita(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     if X.shape[1] > _MAX_BANDS:
         X = X @ np.linalg.eigh(X.T @ X)[1][:, -_MAX_BANDS:]
     means, covariances = _normals([X[index == position] for position in range(len(classes))])
-    volumes = [np.linalg.slogdet(covariance)[1] for covariance in covariances]
-    for a, b in combinations(range(len(classes)), 2):
-        gap, both = means[a] - means[b], (covariances[a] + covariances[b]) / 2
-        shapes = np.linalg.slogdet(both)[1] / 2 - (volumes[a] + volumes[b]) / 4
-        bhattacharyya = max(gap @ np.linalg.solve(both, gap) / 8 + shapes, 0)
-        known = min(sizes[a], sizes[b]) > 1
-        distances[a, b] = distances[b, a] = -2 * np.expm1(-bhattacharyya) if known else np.nan
+    volumes = np.linalg.slogdet(covariances)[1]
+    for a in range(1, len(classes)):
+        gaps, both = means[a] - means[:a], (covariances[a] + covariances[:a]) / 2
+        shapes = np.linalg.slogdet(both)[1] / 2 - (volumes[a] + volumes[:a]) / 4
+        bhattacharyya = (gaps * np.linalg.solve(both, gaps[..., None])[..., 0]).sum(axis=1) / 8 + shapes
+        known = np.minimum(sizes[a], sizes[:a]) > 1
+        distances[a, :a] = distances[:a, a] = np.where(known, -2 * np.expm1(-bhattacharyya.clip(0)), np.nan)
     return distances
 
 
@@ -55,7 +53,7 @@ def verdict(distance: float) -> str:
     return "poor" if distance < POOR else "fair" if distance < GOOD else "good"
 
 
-def _normals(members: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _normals(members: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     bands = members[0].shape[1]
     means = [rows.mean(axis=0) for rows in members]
     scatters = [(rows - mean).T @ (rows - mean) for rows, mean in zip(members, means, strict=True)]
@@ -67,4 +65,4 @@ def _normals(members: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarr
         covariances.append(
             (scatter + borrowed * pooled) / max(freedom + borrowed, 1) + _RIDGE * np.eye(bands)
         )
-    return means, covariances
+    return np.array(means), np.array(covariances)

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from rsclass.base.grouping import class_members
 from rsclass.base.log import log
 from rsclass.progress import listening, track
 from rsclass.svm.solve.pool import SolverPool
@@ -17,6 +18,7 @@ from rsclass.training.svm import grid_labels
 SAMPLES = 2500
 # Further deals choose nothing for the delivered model, and tune on fewer: so many, or so many a class.
 FURTHER_SAMPLES, FURTHER_CLASS_SAMPLES = 800, 130
+MOST_CLASSES = 64  # that are told apart from each other
 TOLERANCE = 0.02  # enough to rank the grid
 USUAL = (2, 2.5)  # the place on that grid that suits most scenes
 PULL = 0.3  # the score that a squared step away from there must gain, times the number of polygons
@@ -92,12 +94,35 @@ def _hits(
     held = np.isin(data.fold, folds)
     found = np.zeros((len(grid[0]) * len(grid[1]), len(data)), bool)
     if len(train := data.without(*folds)):
-        scaler, (classes, y) = train.fit_scaler(), np.unique(train.y, return_inverse=True)
-        X, test = scaler.apply(train.X), scaler.apply(data.X[held])
-        with listening(None):
-            labels = grid_labels(X, y, train.weighted(class_weight), test, grid, TOLERANCE, pool)
-        found[:, held] = classes[labels.reshape(len(found), -1)] == data.y[held]
+        scaler, weights = train.fit_scaler(), train.weighted(class_weight)
+        X = scaler.apply(train.X)
+        for classes in _similar_classes(X, train.y):
+            own, tested = np.isin(train.y, classes), held & np.isin(data.y, classes)
+            y, test = np.searchsorted(classes, train.y[own]), scaler.apply(data.X[tested])
+            with listening(None):
+                labels = grid_labels(X[own], y, weights[own], test, grid, TOLERANCE, pool)
+            found[:, tested] = classes[labels.reshape(len(found), -1)] == data.y[tested]
     return found
+
+
+def _similar_classes(X: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """The classes in sets of at most ``MOST_CLASSES``, which are joined from the closest means on.
+
+    The pairs grow with the square of the classes, and those of distant classes say little about the grid.
+    """
+    members = class_members(y)
+    classes, sets = np.array(list(members)), np.arange(len(members))
+    if len(classes) <= MOST_CLASSES:
+        return [classes]
+    means, sizes = np.array([X[own].mean(axis=0) for own in members.values()]), np.ones_like(sets)
+    apart = np.array([np.square(means - mean).sum(axis=1) for mean in means])
+    np.fill_diagonal(apart, np.inf)
+    while np.isfinite(apart.min()):
+        a, b = np.unravel_index(apart.argmin(), apart.shape)
+        sets[sets == b], sizes[a] = a, sizes[a] + sizes[b]
+        apart[a] = apart[:, a] = np.where(sizes[a] + sizes > MOST_CLASSES, np.inf, apart[[a, b]].min(axis=0))
+        apart[a, a] = apart[b] = apart[:, b] = np.inf
+    return [classes[own] for own in class_members(sets).values()]
 
 
 def importance(data: Dataset) -> np.ndarray:

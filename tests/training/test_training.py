@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 import rsclass
 from benchmarks.data import SCENES
 from rsclass.accuracy.matrix import Tally, unit_intervals
+from rsclass.training import tuning
 from rsclass.training.confidence import Confidence
 from rsclass.training.options import TrainOptions
 from rsclass.training.prepare import dataset
@@ -217,3 +218,23 @@ def test_planes_that_fail_are_named(tmp_path, caplog, classes, warned):
         rsclass.extract_samples(scene, frame(*boxes)), classifier="mst-planes", C=1, kernel="linear"
     )
     assert ("'mst-planes' does not suit" in caplog.text) == warned
+
+
+def test_many_classes_are_tuned_in_sets_that_keep_similar_ones_together(tmp_path, monkeypatch):
+    # Twelve classes in three distant clusters, which a vote among all of them does not confuse either.
+    rng, truth = np.random.default_rng(0), np.tile(np.arange(72) // 6, (40, 1))
+    means = 500 + 2000 * np.eye(3)[np.arange(12) % 3] + rng.normal(0, 150, (12, 3))
+    values = (means[truth] + rng.normal(0, 60, (40, 72, 3))).transpose(2, 0, 1).astype("float32")
+    labels = ((truth + 1) * (np.arange(40) % 8 < 3)[:, None]).astype("uint8")
+    samples = rsclass.extract_samples(
+        write_raster(tmp_path / "scene.tif", values),
+        write_raster(tmp_path / "labels.tif", labels[None], nodata=0),
+    )
+    options = TrainOptions(threads=1)
+    data = dataset(samples, options)[1]
+    whole = tuning.tune(data, options, None)
+    monkeypatch.setattr(tuning, "MOST_CLASSES", 4)
+    sets = tuning._similar_classes(data.X, data.y)
+    assert sorted(each.tolist() for each in sets) == [list(range(first, 12, 3)) for first in range(3)]
+    assert np.ptp(whole.scores) > 0.01
+    np.testing.assert_allclose(tuning.tune(data, options, None).scores, whole.scores, atol=0.005)
