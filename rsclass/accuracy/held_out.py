@@ -144,7 +144,7 @@ def held_out_map(
             held = np.flatnonzero(data.scored & (data.fold == fold) & here)
             # Without a vote nobody abstains, and one map serves every class.
             for own_class, members in class_members(classes[held] if vote else np.zeros_like(held)).items():
-                silent, own = abstaining(deal, fold, classes, own_class) & here, held[members]
+                silent, own = abstaining(deal.data.fold, fold, classes, own_class) & here, held[members]
                 hidden = (samples.row[silent], samples.col[silent]) if vote else None
                 mapper = TileMapper(scene, labeller, options, vote=vote, hidden=hidden)
                 mapped[own] = mapper.tiling().values_at(

@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ from rsclass.report.pictures import file_name
 from rsclass.report.trouble import trouble
 from rsclass.training.importance import feature_importance
 from rsclass.training.train import Training
-from rsclass.training.tuning import SAMPLES, SCORE
+from rsclass.training.tuning import MOST_CLASSES, SAMPLES, SCORE
 
 FILES: tuple[str, str] = ("diagnostics.html", "doubtful.gpkg")
 LISTED = 25  # rows of a table that can grow without bound
@@ -39,6 +38,7 @@ def write_diagnostics(
     changes: Changes | None,
     warnings: Sequence[str],
     settings: Mapping[str, Any],
+    threads: int | None,
 ) -> None:
     """Write ``FILES`` straight into ``folder``, which the caller stages."""
     doubtful = doubtful_features(samples, training)
@@ -57,7 +57,10 @@ def write_diagnostics(
         warnings=list(dict.fromkeys(warnings)),
         doubtful=doubtful.drop(columns="geometry").to_dict("records"),
         troubles=[
-            (file_name(scene.info.name), trouble(file, made.probes, model, samples.outlines, doubtful.index))
+            (
+                file_name(scene.info.name),
+                trouble(file, made.probes, model, samples.outlines, doubtful.index, threads),
+            )
             for scene, (file, made) in zip(samples.scenes, maps, strict=True)
         ],
         changes=changes,
@@ -65,9 +68,10 @@ def write_diagnostics(
         listed=LISTED,
         signatures=_signatures(samples, fitted),
         pairs=_separability(samples, fitted),
-        importance=_importance(training),
+        importance=_importance(training, threads),
         tuning=training.tuning,
         tuning_samples=min(SAMPLES, len(samples)),
+        tuning_classes=MOST_CLASSES,
         score=SCORE,
         fold_choices=[training.tuning.best(fold) for fold in training.data.folds],
         reduction=model.learner.describe_fit(model.parameters, model.provenance),
@@ -130,11 +134,12 @@ def _signatures(samples: Samples, fitted: np.ndarray) -> dict[str, Any]:
 def _separability(samples: Samples, fitted: np.ndarray) -> list[tuple[str, str, float, str]]:
     """The pairs of classes, the most alike first."""
     distances, names = jeffries_matusita(samples.X[fitted], samples.y[fitted]), samples.legend.names
-    pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: np.nan_to_num(distances[pair], nan=3))
+    pairs = np.column_stack(np.triu_indices(len(names), 1))
+    pairs = pairs[np.argsort(distances[*pairs.T], kind="stable")].tolist()
     return [(names[a], names[b], distances[a, b], verdict(distances[a, b])) for a, b in pairs]
 
 
-def _importance(training: Training) -> list[dict[str, Any]]:
+def _importance(training: Training, threads: int | None) -> list[dict[str, Any]]:
     """A row for each run of features, in their order."""
     model = training.model
     names, (legend, merges) = model.feature_set.names, model.legend.merged()
@@ -144,7 +149,7 @@ def _importance(training: Training) -> list[dict[str, Any]]:
             "name": " to ".join(names[i] for i in sorted({each.features[0], each.features[-1]})),
             "hardest_hit": legend.names[each.hardest_hit],
         }
-        for each in feature_importance(training.deals[0], np.array(merges), model.parameters.seed)
+        for each in feature_importance(training.deals[0], np.array(merges), model.parameters.seed, threads)
     ]
 
 

@@ -55,6 +55,7 @@ def trouble(
     model: Model,
     outlines: GeoDataFrame,
     doubtful: Collection[int],
+    threads: int | None,
 ) -> Trouble:
     """``doubtful`` are rows of ``outlines``."""
     grid, layers = map_file.grid, []
@@ -63,7 +64,9 @@ def trouble(
     )
     if len(todo := np.arange(len(X))):
         if model.confidence:
-            margins = model.predictor(np.array(model.legend.merged()[1])).decide(X, todo, SLACK).margins
+            margins = (
+                model.predictor(np.array(model.legend.merged()[1])).decide_all(X, threads, SLACK).margins
+            )
             title = "Confidence before the vote" if model.smooth else "Confidence"
             layers.append((title, *_layer(grid, places, model.confidence(margins), *_CONFIDENCE)))
         layers.append(

@@ -48,13 +48,14 @@ class Dataset:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray) -> "Dataset":
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         columns = (field.name for field in fields(self) if field.name not in ("limits", "feature_weights"))
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+        return replace(self, **{name: getattr(self, name).take(rows, axis=0) for name in columns})
 
     @property
     def folds(self) -> list[int]:
         """The folds that have something to score."""
-        return np.unique(self.fold[self.scored]).tolist()
+        return np.flatnonzero(np.bincount(self.fold[self.scored])).tolist()
 
     def without(self, *folds: int) -> "Dataset":
         """The samples to fit while ``folds`` are held out."""

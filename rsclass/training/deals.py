@@ -1,17 +1,21 @@
 """Holding out each fold of a deal in turn, and knowing when enough deals have been made."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rsclass.base.threads import thread_map
 from rsclass.progress import listening, track
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.training.confidence import SLACK
 from rsclass.training.dataset import ClassWeight, Dataset, ScaledFit, learn
 from rsclass.training.learner import Method
+from rsclass.training.learners import LEARNERS
 from rsclass.training.tuning import Tuning
 
+SMALL_FIT = 12_000  # samples
 STANDARD_ERROR = 0.009  # of the mean of the deals; twenty seeds then span under 5 points
 MOST_DEALS = 14
 USUAL_SPREAD = 0.3  # of one deal's figure, as a share of the figure's own standard error
@@ -44,15 +48,24 @@ def hold_out(
     pool: SolverPool,
 ) -> Deal:
     """Label each fold by ``method``, with the C and gamma of the other folds, fitted to ``size`` of them."""
-    models, labels, margins = {}, np.full(len(data), -1, np.int16), np.zeros(len(data), np.float32)
-    for fold in track(data.folds, "Holding out polygons", len(data.folds)):
-        rest, (C, gamma) = data.without(fold).subsample(size, method.seed), tuning.best(fold)
-        with listening(None):
-            learned = models[fold] = learn(rest, replace(method, C=C, gamma=gamma), class_weight, pool)
-        test = (data.fold == fold) & data.scored
-        prediction = learned.predictor(merges).decide_all(data.X[test], pool.size, slack=SLACK)
+    labels, margins, folds = np.full(len(data), -1, np.int16), np.zeros(len(data), np.float32), data.folds
+    # A small fit has little to share among threads, so several folds are fitted at once instead.
+    small = min(len(data), size) <= SMALL_FIT and LEARNERS[method.classifier].fits_side_by_side
+    at_once = min(pool.size, len(folds)) if small and folds else 1
+
+    def label_fold(fold: int, rest: Dataset) -> ScaledFit:
+        (C, gamma), test = tuning.best(fold), (data.fold == fold) & data.scored
+        with listening(None), SolverPool(pool.size // at_once) if at_once > 1 else nullcontext(pool) as own:
+            learned = learn(rest, replace(method, C=C, gamma=gamma), class_weight, own)
+        prediction = learned.predictor(merges).decide_all(data.X[test], own.size, slack=SLACK)
         labels[test], margins[test] = learned.classes[prediction.labels], prediction.margins
-    return Deal(data, tuning, models, labels, margins)
+        return learned
+
+    rests = ((fold, data.without(fold).subsample(size, method.seed)) for fold in folds)
+    fits = track(
+        thread_map(lambda each: label_fold(*each), rests, at_once), "Holding out polygons", len(folds)
+    )
+    return Deal(data, tuning, dict(zip(folds, fits, strict=True)), labels, margins)
 
 
 def enough_deals(deals: Sequence[Deal], merges: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from rsclass.base.threads import thread_map
 from rsclass.training.deals import Deal
 
 SAMPLES = 2000
@@ -29,7 +30,9 @@ class Importance:
     class_loss: float
 
 
-def feature_importance(deal: Deal, merges: np.ndarray, seed: int) -> list[Importance]:
+def feature_importance(
+    deal: Deal, merges: np.ndarray, seed: int, threads: int | None = 1
+) -> list[Importance]:
     """Permutation importance by the deal's held-out models. Empty if nothing was held out."""
     size = SAMPLES if deal.data.X.shape[1] <= MANY_FEATURES else SAMPLES // 2
     data = deal.data[deal.data.scored & ~deal.data.outlier].subsample(size, seed)
@@ -56,17 +59,16 @@ def feature_importance(deal: Deal, merges: np.ndarray, seed: int) -> list[Import
     correlation = standard.T @ standard / len(X)
     precision = np.linalg.inv(correlation + RIDGE * np.eye(len(correlation)))
     before, totals = right_by_class(range(0), X[:, :0]), np.bincount(truth, weight).clip(1e-300)
-    found = []
-    for run in similar_runs(correlation, MOST_RUNS):
+
+    def worth(run: range) -> Importance:
         own, block = X[:, run], precision[np.ix_(run, run)]
         residual = standard @ (precision[:, run] @ np.linalg.inv(block)) * deviation[run]
         explained = (own - residual + residual[donors]).clip(own.min(axis=0), own.max(axis=0))
         lost, own_lost = before - right_by_class(run, own[donors]), before - right_by_class(run, explained)
         hit = int((lost / totals).argmax())
-        found.append(
-            Importance(run, float(lost.sum()), float(own_lost.sum()), hit, float(lost[hit] / totals[hit]))
-        )
-    return found
+        return Importance(run, float(lost.sum()), float(own_lost.sum()), hit, float(lost[hit] / totals[hit]))
+
+    return list(thread_map(worth, similar_runs(correlation, MOST_RUNS), threads))
 
 
 def similar_runs(correlation: np.ndarray, most: int) -> list[range]:

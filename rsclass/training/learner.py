@@ -71,6 +71,7 @@ class Learner(ABC):
 
     standardises = True  # whether it is fitted to standardised features, or to the features as they are
     reduces = True  # whether it keeps only some of the samples
+    fits_side_by_side = False  # whether several fits may run at once, each on its own thread
     storable = True  # whether its classifier is plain data, which a model file can hold
 
     def grid(self, options: TrainOptions, share: float, features: int) -> Grid | None:

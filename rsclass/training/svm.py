@@ -25,6 +25,8 @@ WIDTHS = (0.03, 0.1, 0.3, 1.0, 3.0)  # gamma times the number of features
 class _VectorLearner(Learner):
     """A classifier of ``svm.machine``."""
 
+    fits_side_by_side = True
+
     def predictor(self, classifier: Classifier, scaler: Scaler, merges: np.ndarray | None) -> Predictor:
         return Predictor(classifier, scaler, merges)
 

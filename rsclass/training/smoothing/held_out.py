@@ -7,17 +7,19 @@ import numpy as np
 
 from rsclass.base.grouping import class_members
 from rsclass.base.jit import compiled
-from rsclass.base.threads import thread_map
+from rsclass.base.threads import thread_count, thread_map
 from rsclass.grid.tiles import Tile, Tiling, box_around
 from rsclass.labels.samples import Samples
 from rsclass.progress import check_cancelled, track
 from rsclass.scenes.features import FeatureSet
-from rsclass.scenes.probes import read_features, tiling_for
+from rsclass.scenes.probes import read_features
 from rsclass.training.deals import Deal
+from rsclass.training.learner import PixelPredictor
 from rsclass.training.smoothing.counting import NODATA
 from rsclass.training.smoothing.vote import Vote, vote_margin
 
 CELL = 32  # pixels a side
+TILE_VALUES = 2**23
 MOST_CELLS = 5000  # with samples; beyond this, labelling the ground around them all would take too long
 
 
@@ -43,12 +45,12 @@ def voting_weights(samples: Samples, seed: int) -> np.ndarray:
     return samples.weight * (drawn / chance)[cell]
 
 
-def abstaining(deal: Deal, fold: int, classes: np.ndarray, own_class: int) -> np.ndarray:
+def abstaining(folds: np.ndarray, fold: int, classes: np.ndarray, own_class: int) -> np.ndarray:
     """The samples that have no vote on ``fold``'s samples of ``own_class``: its model was taught them.
 
     Those of other classes do vote, or a polygon among others would be alone with its own pixels.
     """
-    return (deal.data.fold != fold) & (classes == own_class)
+    return (folds != fold) & (classes == own_class)
 
 
 def voted_labels(
@@ -67,36 +69,43 @@ def voted_labels(
     classes, margin = merges[samples.class_index], max(vote_margin(vote.reach) for vote in votes)
     winners = np.full((len(deals), len(votes), len(samples)), NODATA, np.uint8)
     shares = np.ones(winners.shape, np.float32)
-    predictors = [{fold: fit.predictor() for fold, fit in deal.models.items()} for deal in deals]
+    models = [(n, fold, fit.predictor()) for n, deal in enumerate(deals) for fold, fit in deal.models.items()]
+    groups = _groups(samples, wanted, len(feature_set.names))
 
     def vote_around(members: np.ndarray) -> None:
         ground = _Ground.read(samples, members, margin, feature_set, votes[0])
-        for number, deal in enumerate(deals):
-            for fold, predictor in predictors[number].items():
-                check_cancelled()
-                held = members[deal.data.scored[members] & (deal.data.fold[members] == fold)]
-                if not len(held):
-                    continue
-                todo = np.flatnonzero(ground.near(held, ground.tile) & ground.valid)
-                index = np.empty(ground.tile.shape, np.uint8)
-                positions = merges[deal.models[fold].classes]
-                index.ravel()[todo] = positions[predictor.decide(ground.X, todo).labels[todo]]
-                for own_class, own in class_members(classes[held]).items():
-                    silent = ground.inside[abstaining(deal, fold, classes, own_class)[ground.inside]]
-                    at = np.s_[number, :, held[own]]
-                    winners[at], shares[at] = ground.vote_at(held[own], index, silent, votes)
+        spare_threads = max(thread_count(threads) // len(groups), 1)
+        list(thread_map(lambda model: vote_in_fold(ground, members, *model), models, spare_threads))
 
-    groups = _groups(samples, wanted, len(feature_set.names))
+    def vote_in_fold(
+        ground: _Ground, members: np.ndarray, number: int, fold: int, predictor: PixelPredictor
+    ) -> None:
+        check_cancelled()
+        deal, inside = deals[number], ground.inside
+        held, known = (
+            each[deal.data.scored[each] & (deal.data.fold[each] == fold)] for each in (members, inside)
+        )
+        if not len(held):
+            return
+        index, unknown = np.empty(ground.tile.shape, np.uint8), ground.near(held, ground.tile) & ground.valid
+        places = ground.places(known, ground.tile)
+        index[places], unknown[places] = merges[deal.labels[known]], False
+        todo, positions = np.flatnonzero(unknown), merges[deal.models[fold].classes]
+        index.ravel()[todo] = positions[predictor.decide(ground.X, todo).labels[todo]]
+        for own_class, own in class_members(classes[held]).items():
+            silent = inside[abstaining(deal.data.fold[inside], fold, classes[inside], own_class)]
+            at = np.s_[number, :, held[own]]
+            winners[at], shares[at] = ground.vote_at(held[own], index, silent, votes)
+
     list(track(thread_map(vote_around, groups, threads), "Voting at held-out pixels", len(groups)))
     return winners, shares
 
 
 def _groups(samples: Samples, wanted: np.ndarray, features: int) -> list[np.ndarray]:
-    """The ``wanted`` samples of each tile that has any."""
-    groups = []
+    """The ``wanted`` samples of each tile that has any. Small tiles would label much ground twice."""
+    groups, side = [], int(np.clip((TILE_VALUES / features) ** 0.5, 64, 256))
     for number, scene in enumerate(samples.scenes):
         if len(own := np.flatnonzero(wanted & (samples.scene == number))):
-            side = max(int(np.prod(tiling_for(scene, features).tile_shape) ** 0.5) // 2, 64)
             tiles = Tiling(scene.grid.shape, (side, side)).numbers(samples.row[own], samples.col[own])
             groups += [own[members] for members in class_members(tiles).values()]
     return groups
