@@ -107,3 +107,30 @@ def test_qgis_process_takes_a_folder_as_a_scene_and_refuses_plainly(with_plugin,
     assert again.returncode != 0
     assert "--overwrite" in again.stderr
     assert "Traceback" not in again.stderr + again.stdout
+
+
+def files_of_layers(plugins, plain, legacy):
+    import sys
+
+    from qgis.core import QgsVectorLayer
+
+    sys.path.append(plugins)
+    from rsclass_qgis.sources import vector_file
+
+    layers = [QgsVectorLayer(path, "polygons") for path in (plain, plain, legacy)]
+    layers[1].addExpressionField(
+        'upper("class")', QgsVectorLayer("None?field=cover:string", "", "memory").fields()[0]
+    )
+    layers[2].setProviderEncoding("windows-1252")
+    return [vector_file(layer)[0] for layer in layers]
+
+
+def test_a_layer_goes_to_rsclass_with_its_virtual_fields_and_its_encoding(with_plugin, tmp_path):
+    labels = striped_labels().replace("forest", "forêt")
+    labels.to_file(plain := tmp_path / "plain.shp")
+    labels.to_file(legacy := tmp_path / "legacy.shp", encoding="cp1252")
+    legacy.with_suffix(".cpg").unlink()
+    files = with_plugin(files_of_layers, with_plugin.profile / "python" / "plugins", plain, legacy)
+    assert files[0] == str(plain)
+    assert gpd.read_file(files[1])["cover"].tolist() == labels["class"].str.upper().tolist()
+    assert gpd.read_file(files[2])["class"].tolist() == labels["class"].tolist()

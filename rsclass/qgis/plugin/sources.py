@@ -34,13 +34,23 @@ def vector_file(layer: QgsVectorLayer) -> tuple[str, str | None]:
     """A file with the layer's features as QGIS shows them and, if it has several layers, this one's name."""
     path = own_file(layer)
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
-    same_crs = layer.crs() == layer.dataProvider().crs()
     # A GeoPackage that is being edited has a log beside it, which another program must not tidy away.
-    if path is None or layer.isEditable() or layer.subsetString() or parts.get("layerId") or not same_crs:
+    if path is None or layer.isEditable() or parts.get("layerId") or _is_amended(layer):
         return copy_layer(layer), None
     others = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(path))
     names = [each.name() for each in others if each.name() != "layer_styles"]
     return str(path), (parts.get("layerName") or names[0]) if len(names) > 1 else None
+
+
+def _is_amended(layer: QgsVectorLayer) -> bool:
+    """Whether the project adds to the file: a filter, a CRS, virtual or joined fields, or an encoding."""
+    provider = layer.dataProvider()
+    return (
+        bool(layer.subsetString())
+        or layer.crs() != provider.crs()
+        or layer.fields().names() != provider.fields().names()
+        or provider.encoding().upper() not in ("UTF-8", "SYSTEM")
+    )
 
 
 def own_file(layer: QgsMapLayer) -> Path | None:
