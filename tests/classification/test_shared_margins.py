@@ -41,7 +41,8 @@ def test_any_tiling_gives_the_map_and_the_probes_of_the_whole_scene(striped, tmp
             assert np.array_equal(made.index, expected.index[place])
             for name, layer in expected.layers.items():
                 assert np.array_equal(made.layers[name], layer[place], equal_nan=True)
-        assert (covered == 1).all() and sorted(probed) == expected.probe.places.tolist()
+        assert (covered == 1).all()
+        assert sorted(probed) == expected.probe.places.tolist()
 
 
 def test_each_pixel_is_read_once(striped, tmp_path, monkeypatch):
