@@ -5,8 +5,10 @@ import sys
 import tempfile
 import time
 
+import geopandas as gpd
 import numpy as np
 import rasterio
+import shapely
 
 from benchmarks.data import SCENES
 from benchmarks.speed.cases import NOISY, scene_case
@@ -14,6 +16,7 @@ from benchmarks.speed.measuring import heading, release_python, row, usage
 
 FIT_LIMIT, COMMAND_LIMIT = 15, 25  # seconds, after which a peer or the release is stopped
 OWN_LIMIT = 90
+GRID = {"crs": "EPSG:32636", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 1e6)}
 OURS = "rsclass", "MultiseedSVC", "float64"
 PEERS = {"LIBSVM": ("sklearn.svm", "SVC", "float64"), "intelex": ("sklearnex.svm", "SVC", "float32")}
 
@@ -87,8 +90,7 @@ def simulated_stripes(folder, classes, bands, shape):
     rng, (height, width) = np.random.default_rng(0), shape
     truth = np.tile(np.arange(width) * classes // width, (height, 1))
     labels = (truth + 1) * (np.arange(height) % (height // 5) > 0)[:, None]
-    grid = {"crs": "EPSG:32636", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 1e6)}
-    grid |= {"height": height, "width": width}
+    grid = GRID | {"height": height, "width": width}
     paths = folder / f"stripes{bands}.tif", folder / f"stripes{bands}-labels.tif"
     means = rng.integers(500, 1500, (bands, classes), np.int16)
     values = rng.integers(-35, 36, (bands, height, width), np.int16)
@@ -134,11 +136,39 @@ def commands(folder):
         ),
         "`train`, 180,000 noisy samples, C = 10": (train_seconds, *noisy),
         "`run`, Indian Pines": (run_seconds, *inputs(SCENES["Indian Pines"])),
-        "`run`, 255 simulated classes": (run_seconds, *simulated_stripes(folder, 255, 6, (35, 1020))),
     }
     heading("command, seconds", "rsclass", "release", "ratio")
     for name, case in cases.items():
         row(name, *with_release(*case, limit=COMMAND_LIMIT)[1])
+
+
+def simulated_parcels(folder, classes):
+    """Six noisy bands with a stripe of 60 x 4 pixels for each class, and five polygons of 8 x 3 in each."""
+    rng, paths = np.random.default_rng(1), (folder / f"{classes}.tif", folder / f"{classes}.gpkg")
+    spectra = rng.uniform(500, 1500, (6, 1, classes)).repeat(4, axis=2)
+    values = rng.normal(spectra, 20, (6, 60, 4 * classes)).astype(np.uint16)
+    with rasterio.open(paths[0], "w", count=6, dtype="uint16", height=60, width=4 * classes, **GRID) as out:
+        out.write(values)
+    stripe, place = np.divmod(np.arange(5 * classes), 5)
+    boxes = gpd.GeoSeries(shapely.box(4 * stripe, 12 * place + 2, 4 * stripe + 3, 12 * place + 10))
+    placed = boxes.affine_transform(GRID["transform"].to_shapely())
+    gpd.GeoDataFrame({"class": stripe + 1}, geometry=placed, crs=GRID["crs"]).to_file(paths[1])
+    return [paths[0], "--labels", paths[1], "--field", "class"]
+
+
+def many_classes(folder):
+    """The release takes minutes, and is not stopped."""
+    few, many = (simulated_parcels(folder, classes) for classes in (24, 255))
+
+    def run_usage(python):
+        for inputs in few, many:  # the first fills the cache of compiled code
+            used = usage("-m", "rsclass", "run", *inputs, "-o", tempfile.mkdtemp(dir=folder), python=python)
+        return used
+
+    ours, release = run_usage(sys.executable), release_python() and run_usage(release_python())
+    heading("`run`, 255 simulated classes, 30,600 samples", "rsclass", "release", "ratio")
+    for name, field in ("seconds", "seconds"), ("CPU seconds", "cpu_seconds"):
+        row(name, getattr(ours, field), *beside(getattr(release, field, None), getattr(ours, field)))
 
 
 def memory(folder):
@@ -151,6 +181,6 @@ def memory(folder):
 
 
 def hard_fits(folder):
-    for part in fits, commands, memory:
+    for part in fits, commands, many_classes, memory:
         part(folder)
         print()
