@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba import config, njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
@@ -141,16 +141,15 @@ class _Compiler(Compiler):
 
     def choose_optimisation(self, library: Any) -> None:
         """numba optimises three times. The first two rounds only help it to drop reference counts."""
-        first_round, counts_references = library._optimize_functions, self.state.flags.nrt
+        add_source = library.add_ir_module
 
-        def prepare(module: binding.ModuleRef) -> None:
+        def add_module(module: ir.Module) -> None:
             if module.name == "wrapper":  # it only unpacks the arguments, and is a third of the code
                 for function in module.functions:
                     if not function.is_declaration:
-                        function.add_function_attribute("noinline")
-                        function.add_function_attribute("optnone")
-            elif counts_references:
-                first_round(module)
+                        function.attributes.add("noinline")
+                        function.attributes.add("optnone")
+            add_source(module)
 
         def optimise() -> None:
             options = binding.create_pipeline_tuning_options(speed_level=3)
@@ -158,8 +157,9 @@ class _Compiler(Compiler):
             builder = binding.create_pass_builder(library.codegen._tm, options)
             builder.getModulePassManager().run(library._final_module, builder)
 
-        library._optimize_functions = prepare
-        if not counts_references:
+        library.add_ir_module = add_module
+        if not self.state.flags.nrt:
+            library._optimize_functions = lambda module: None
             library._optimize_final_module = optimise
 
 
@@ -187,7 +187,9 @@ _ALLOCATORS = {"empty", "empty_like", "zeros", "ones", "full", "arange", "copy",
 def _allocates(function: Callable) -> bool:
     """Whether it makes or returns arrays, itself or in a call. Only then need it count references."""
     names = set(function.__code__.co_names) - {function.__name__}
-    called = (each.py_func for each in map(function.__globals__.get, names) if is_jitted(each))
+    called = (
+        value.py_func for name, value in function.__globals__.items() if name in names and is_jitted(value)
+    )
     returns_array = "ndarray" in str(function.__annotations__.get("return"))
     return returns_array or bool(names & _ALLOCATORS) or any(map(_allocates, called))
 
@@ -210,6 +212,13 @@ def compiled(function: Callable) -> Any:
 
     dispatcher.compile = in_turn
     return dispatcher
+
+
+def has_empty_cache(function: Any) -> bool:
+    """Whether a compiled ``function`` can be cached, and has not been since the code last changed."""
+    with suppress(RuntimeError):
+        return not any(Path(_Cache(function.py_func).cache_path).glob(f"*.{function.__qualname__}-*.nbi"))
+    return False
 
 
 def inlined(function: Callable) -> Any:

@@ -1,7 +1,7 @@
 """Turn option classes into click commands."""
 
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
@@ -46,11 +46,15 @@ def make_command(name: str, command: Command) -> click.Command:
     """A command with a flag for each option. Values that are not on the command line come from a config."""
 
     def invoke(config: str | None, quiet: bool, verbose: bool, **values: Any) -> None:
-        with reporting(quiet, verbose), command_line_flags(), tracking_inputs():
+        with reporting(quiet, verbose), command_line_flags(), tracking_inputs(), ExitStack() as stack:
             given = {name: value for name, value in values.items() if value not in (None, ())}
             job = parse_with_config(command.options, config, given)
             if name == "classify":
                 _import_numba_without_scipy()
+            elif name in ("demo", "run", "train"):
+                from rsclass.cli.second_core import compiling_ahead  # numba is slow to load
+
+                stack.enter_context(compiling_ahead(getattr(job, "threads", None)))
             result = parsed(resolve_name(f"rsclass.{command.function}"))(job)
             click.echo(result)
             if failure := getattr(result, "failure", None):

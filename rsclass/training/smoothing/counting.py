@@ -48,7 +48,7 @@ def count_votes(
     columns = _even_part(width, COLUMNS)
     rows, step = _even_part(height, ROWS), _rounded_up(columns + 2 * margin)
     size = _rounded_up((rows + 2 * margin) * step + 2 * LANES)
-    values, seen = np.zeros(0, np.float32), np.zeros(NODATA + 1, np.uint8)
+    values, seen = np.zeros(0, np.float32), np.empty(NODATA + 1, np.intp)
     for top in range(0, height, rows):
         for left in range(0, width, columns):
             block = index[top : top + rows, left : left + columns]
@@ -57,7 +57,7 @@ def count_votes(
             around = index[
                 max(top - margin, 0) : top + rows + margin, max(left - margin, 0) : left + columns + margin
             ]
-            classes = _classes_in(around, seen)
+            classes = seen[: _list_classes(around, seen)]
             if len(classes) < 2:
                 continue
             needed = (FIRST_CLASS + 2 * len(classes)) * size
@@ -99,13 +99,20 @@ def _has_no_class(block: np.ndarray) -> bool:
     return True
 
 
-@compiled
-def _classes_in(block: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    seen[:] = 0
+@inlined
+def _list_classes(block: np.ndarray, seen: np.ndarray) -> int:
+    """Put the block's classes at the start of ``seen``, and give their number."""
+    for label in range(len(seen)):
+        seen[label] = 0
     for row in range(len(block)):
         for col in range(block.shape[1]):
             seen[block[row, col]] = 1
-    return np.flatnonzero(seen[:NODATA])
+    count = 0
+    for label in range(NODATA):
+        if seen[label]:
+            seen[count] = label
+            count += 1
+    return count
 
 
 @inlined
