@@ -161,8 +161,13 @@ class _Ground:
 
 @compiled
 def _mark_squares(marks: np.ndarray, rows: np.ndarray, cols: np.ndarray, reach: int) -> None:
+    """Samples that follow each other in a row mark one rectangle."""
+    first = 0
     for i in range(len(rows)):
         row, col = rows[i], cols[i]
-        follows = i > 0 and row == rows[i - 1] and col == cols[i - 1] + 1  # then one column is new
-        left = col + reach if follows else max(col - reach, 0)
-        marks[max(row - reach, 0) : row + reach + 1, left : col + reach + 1] = True
+        if i + 1 == len(rows) or rows[i + 1] != row or cols[i + 1] != col + 1:
+            for line in marks[max(row - reach, 0) : row + reach + 1]:
+                part = line[max(cols[first] - reach, 0) : col + reach + 1]
+                for at in range(len(part)):
+                    part[at] = True
+            first = i + 1
