@@ -56,12 +56,13 @@ class Expansion(NamedTuple):
         return cls(np.ascontiguousarray(vectors), first, keys % width, table)
 
     @classmethod
-    def single(cls, vectors: np.ndarray, weights: np.ndarray) -> "Expansion":
-        """One column, with a weight for every vector."""
-        groups = -(-len(vectors) // GROUP)
-        table = np.zeros((groups, GROUP), vectors.dtype)
-        table.ravel()[: len(weights)] = weights
-        return cls(vectors, np.arange(groups + 1), np.zeros(groups, np.intp), table)
+    def dense(cls, vectors: np.ndarray, weights: np.ndarray) -> "Expansion":
+        """From ``weights`` by (vector, column)."""
+        groups, width = -(-len(vectors) // GROUP), weights.shape[1]
+        table = np.zeros((groups * GROUP, width), vectors.dtype)
+        table[: len(weights)] = weights
+        table = np.ascontiguousarray(table.reshape(groups, GROUP, width).swapaxes(1, 2)).reshape(-1, GROUP)
+        return cls(vectors, np.arange(groups + 1) * width, np.tile(np.arange(width), groups), table)
 
 
 @inlined

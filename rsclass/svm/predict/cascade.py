@@ -14,6 +14,7 @@ from rsclass.svm.blocks import Scaler, empty_block
 from rsclass.svm.kernel import Expansion, kernel_scale, rough_median
 from rsclass.svm.machine import Machine, TreePlanes
 from rsclass.svm.predict import planning
+from rsclass.svm.predict.building import build
 from rsclass.svm.predict.cells import Cells, Queues, settle_cells
 from rsclass.svm.predict.direct import settle_rbf
 from rsclass.svm.predict.norms import inner_products
@@ -99,7 +100,7 @@ class Cascade:
         machine, vectors = self.machine, self.double.vectors
         rounded, moved = Rounded.of(vectors)
         norms = self.norms(threads)
-        cross, own = (inner_products(machine, each, moved, threads) for each in (vectors, moved))
+        cross, own = (self._inner_products(each, moved, threads) for each in (vectors, moved))
         # How far the function over the moved vectors is from the true one, anywhere.
         apart = np.sqrt(norms**2 - 2 * cross + own + 3 * self._product_errors())
         roundings = 21 * rounded.squares[machine.rows] + 20
@@ -111,8 +112,16 @@ class Cascade:
         """At least the length of each pair's function in the kernel's space, without its intercept."""
         if self._squared_norms is None:
             vectors = self.double.vectors
-            self._squared_norms = inner_products(self.machine, vectors, vectors, threads).clip(0)
+            self._squared_norms = self._inner_products(vectors, vectors, threads).clip(0)
         return np.sqrt(self._squared_norms + self._product_errors()) + 1e-30
+
+    def _inner_products(self, ours: np.ndarray, theirs: np.ndarray, threads: int | None) -> np.ndarray:
+        return inner_products(self.machine, ours, theirs, np.ones((len(ours), 1)), threads).ravel()
+
+    def _moments(self, threads: int | None) -> np.ndarray:
+        """For each pair, the inner products of its function and of that with each band as a factor."""
+        vectors, factors = self.double.vectors, np.insert(self._vectors(), 0, 1, axis=1)
+        return inner_products(self.machine, vectors, vectors, factors, threads)
 
     def _product_errors(self) -> np.ndarray:
         return 2 * self.machine.weight_sums() * self.double_errors
@@ -133,7 +142,10 @@ class Cascade:
             return
         tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), GUESS_DEPTH)
         linear = planning.Plan(np.ones(count, np.intp), np.ones((count, pairs), bool))
-        self.cells, self.cost = self._build(machine.weight_sums() + 1e-30, tree, linear, threads), float(cost)
+        self.cells, self.cost = (
+            self._build(machine.weight_sums() + 1e-30, None, tree, linear, threads),
+            float(cost),
+        )
         self.winners, self.fallback = winners, share * direct
 
     def compact(
@@ -150,18 +162,27 @@ class Cascade:
         sizes = np.where(involves_winner, np.abs(prediction.values), np.inf)
         # A pair's error matters to the margin only as far as it can bring that pair below the smallest.
         spare = (sizes.min(axis=1, keepdims=True) - slack).clip(0)
-        allowed_tail = ((sizes - spare) / norms).min(axis=1)
+        by_direction = planning.direction_pays(machine, pixels, self.fallback)
+        allowed_tail = ((sizes - spare) / norms).min(axis=1) * (
+            planning.DIRECTION_GAIN if by_direction else 1
+        )
 
         points = (self.scaler.apply(sample) * UNIT).clip(-planning.REACH, planning.REACH)
         tree = planning.Tree.grow(points, planning.DEPTHS[-1])
         if chosen := planning.plan(machine, tree, points, labels, allowed_tail, pixels, self.fallback):
-            self.cells, self.cost = self._build(norms, tree, chosen, threads), self.fallback / 10
+            moments = self._moments(threads) if by_direction else None
+            self.cells, self.cost = self._build(norms, moments, tree, chosen, threads), self.fallback / 10
 
     def _vectors(self) -> np.ndarray:
         return self.double.vectors * UNIT
 
     def _build(
-        self, norms: np.ndarray, tree: planning.Tree, chosen: planning.Plan, threads: int | None
+        self,
+        norms: np.ndarray,
+        moments: np.ndarray | None,
+        tree: planning.Tree,
+        chosen: planning.Plan,
+        threads: int | None,
     ) -> Cells:
         scaler, errors = self.scaler.then(np.zeros(tree.axes.shape[1]), UNIT), 4 * self.double_errors
-        return planning.build(self.machine, scaler, self._vectors(), norms, errors, tree, chosen, threads)
+        return build(self.machine, scaler, self._vectors(), norms, errors, moments, tree, chosen, threads)

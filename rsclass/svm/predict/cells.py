@@ -13,9 +13,12 @@ from rsclass.svm.simd import (
     EIGHT,
     aligned_empty,
     copy_eight,
+    filled,
     if_greater,
     lane_count,
+    lesser_of,
     load,
+    square_root,
     store,
     transpose,
 )
@@ -27,7 +30,8 @@ class Cells(NamedTuple):
     Node n, from 1, sends a pixel to node 2n + 1 if it lies beyond ``limits[n]`` along ``axes[splits[n]]``,
     and else to 2n. A cell has a series of its entry in ``degrees``, from its row in ``starts`` on, for the
     first ``counts`` of its ``pairs``. The error of each is at most its entry in ``norms`` times the root of
-    the Poisson tail, plus the pair's entry in ``floors``.
+    the Poisson tail, plus the pair's entry in ``floors``. In a direction e, the tail counts only by the
+    sum of ``gentle`` and the squares of e's products with the two columns of ``steep``, if that is below 1.
     """
 
     scaler: Scaler
@@ -42,6 +46,8 @@ class Cells(NamedTuple):
     starts: np.ndarray
     series: np.ndarray
     norms: np.ndarray
+    steep: np.ndarray
+    gentle: np.ndarray
     floors: np.ndarray
 
 
@@ -163,11 +169,20 @@ def _decide_queue(
         store(block, band * lanes, load(block, band * lanes) - cells.centres[cell, band])
     listed, totals = cells.pairs[cell][: cells.counts[cell]], queues.totals[: cells.counts[cell]]
     series = cells.series[cells.starts[cell] :]
-    envelope, spread = evaluate(series, cells.terms, cells.degrees[cell], block, queues.table, totals)
+    envelope, squared, spread = evaluate(
+        series, cells.terms, cells.degrees[cell], block, queues.table, totals
+    )
     for i in range(len(listed)):
         at = listed[i] * lanes
         store(buffers.sums, at, if_greater(np.inf, spread, envelope * load(totals, i * lanes), 0))
-        store(buffers.errors, at, spread * cells.norms[cell, i] + cells.floors[listed[i]])
+        first = second = filled(block, 0)
+        steep = cells.steep[cell, i]
+        for band in range(len(steep)):
+            offset = load(block, band * lanes)
+            first, second = first + offset * steep[band, 0], second + offset * steep[band, 1]
+        counted = lesser_of(squared, first * first + second * second + squared * cells.gentle[cell, i])
+        error = spread * square_root(counted) * cells.norms[cell, i] + cells.floors[listed[i]]
+        store(buffers.errors, at, if_greater(np.inf, spread, error, np.inf))
     waiting = queues.pixels[cell][: queues.counts[cell]]
     queues.counts[cell] = 0
     return vote(pair_table, listed, buffers, waiting, prediction, todo, left)

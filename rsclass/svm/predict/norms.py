@@ -10,33 +10,37 @@ from rsclass.svm.kernel import Expansion, add_expansion
 from rsclass.svm.machine import Machine
 
 
-def inner_products(machine: Machine, ours: np.ndarray, theirs: np.ndarray, threads: int | None) -> np.ndarray:
-    """For each pair, that of two functions with its weights: over ``ours`` and over ``theirs``.
+def inner_products(
+    machine: Machine, ours: np.ndarray, theirs: np.ndarray, factors: np.ndarray, threads: int | None
+) -> np.ndarray:
+    """For each pair, those of functions over ``ours`` with functions over ``theirs``, as a matrix.
 
-    Both are the machine's vectors, or nearly, in the kernel's coordinates.
+    Both are the machine's vectors, or nearly, in the kernel's coordinates. Each column of ``factors``, times
+    the pair's weights, gives the weights of one function.
     """
 
-    def of_pair(own: np.ndarray) -> float:
+    def of_pair(own: np.ndarray) -> np.ndarray:
         check_cancelled()
-        rows, weights = machine.rows[own], machine.weights[own]
-        work = empty_block(ours.shape[1], np.float64), empty_block(1, np.float64)
-        return _weighted_sum(Expansion.single(theirs[rows], weights), ours[rows], weights, *work)
+        rows = machine.rows[own]
+        weights, work = machine.weights[own, None] * factors[rows], empty_block(ours.shape[1], np.float64)
+        values, sums = np.empty(weights.shape), empty_block(factors.shape[1], np.float64)
+        _evaluate(Expansion.dense(theirs[rows], weights), ours[rows], work, sums, values)
+        return np.einsum("ia,ib->ab", weights, values)
 
     return np.array(list(thread_map(of_pair, machine.entries_by_pair(), threads)))
 
 
 @compiled
-def _weighted_sum(
-    expansion: Expansion, points: np.ndarray, weights: np.ndarray, block: np.ndarray, sums: np.ndarray
-) -> float:
-    (bands, lanes), total = block.shape, 0.0
+def _evaluate(
+    expansion: Expansion, points: np.ndarray, block: np.ndarray, sums: np.ndarray, values: np.ndarray
+) -> None:
+    bands, lanes = block.shape
     for start in range(0, len(points), lanes):
         count = min(lanes, len(points) - start)
         for lane in range(count):
-            sums[0, lane] = 0
             for band in range(bands):
                 block[band, lane] = points[start + lane, band]
         add_expansion(block, expansion, sums)
         for lane in range(count):
-            total += weights[start + lane] * sums[0, lane]
-    return total
+            for column in range(len(sums)):
+                values[start + lane, column], sums[column, lane] = sums[column, lane], 0

@@ -1,29 +1,26 @@
-"""Choosing and building the cells for the pixels to be classified, if that saves time.
+"""Choosing the cells for the pixels to be classified, if that saves time.
 
 Costs are counted in multiplications of one lane.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from rsclass.base.threads import one_blas_thread, thread_map
-from rsclass.svm.blocks import Scaler, empty_block
+from rsclass.base.threads import one_blas_thread
 from rsclass.svm.kernel import rough_median
 from rsclass.svm.machine import Machine
-from rsclass.svm.predict.cells import Cells
-from rsclass.svm.predict.series import FOUR, Terms, factors, project, table_for
-from rsclass.svm.simd import lane_count
+from rsclass.svm.predict.series import FOUR
 
 DEPTHS = range(5, 10)
 AXES = 8
 MAX_DEGREE = 8
 MAX_TERMS = 2400
 MAX_SERIES = 2**23  # numbers in all the series together: 32 MB
+DIRECTION_GAIN = 1.7  # by which a pixel's direction usually narrows its bound
 REACH = 100  # no centre lies farther from the origin in any band, which bounds the rounding of pixels near it
 
 
@@ -52,6 +49,12 @@ def may_save_time(machine: Machine, pixels: int, fallback: float) -> bool:
     saving = pixels * (fallback - 2 * sorting_cost(machine) - series_cost(6 * bands, least))
     planning = 1e9 + (20_000 + 6 * len(machine.vectors)) * direct_cost(machine)
     return bool(saving > planning) and math.comb(bands + 2, 2) <= MAX_TERMS and len(machine.pairs) <= 500
+
+
+def direction_pays(machine: Machine, pixels: int, fallback: float) -> bool:
+    """Whether a bound by direction repays its moments. It spares a few pixels in a hundred."""
+    moments = 8 * (machine.vectors.shape[1] + 6) * np.square(np.bincount(machine.columns)).sum()
+    return bool(0.02 * pixels * fallback > moments + 5e8)
 
 
 def _principal_axes(sample: np.ndarray) -> np.ndarray:
@@ -178,62 +181,3 @@ def plan(
         elif choice:  # more cells only cost more from here on
             break
     return choice
-
-
-def _tasks(chosen: Plan, sizes: np.ndarray, lanes: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of cells of one degree, each with as many of their pairs as the cache has room for."""
-    order = np.argsort(chosen.listed.sum(axis=1), kind="stable")
-    for degree in np.unique(chosen.degrees):
-        alike = order[chosen.degrees[order] == degree]
-        for start in range(0, len(alike), lanes):
-            cells = alike[start : start + lanes]
-            pairs, most = np.flatnonzero(chosen.listed[cells].any(axis=0)), MAX_TERMS // sizes[cells[0]] + 1
-            yield from ((cells, pairs[first : first + most]) for first in range(0, len(pairs), most))
-
-
-def build(
-    machine: Machine,
-    scaler: Scaler,
-    vectors: np.ndarray,
-    norms: np.ndarray,
-    errors: np.ndarray,
-    tree: Tree,
-    chosen: Plan,
-    threads: int | None,
-) -> Cells:
-    """The series of a level of cells. ``scaler`` leads from pixels to the ``vectors`` and the tree.
-
-    For each pair, ``norms`` is at least its function's, and ``errors`` bounds a sum of its terms in float64.
-    """
-    degrees, listed = chosen
-    count, bands, lanes = len(degrees), vectors.shape[1], lane_count(np.float64)
-    terms, centres = Terms.up_to(int(degrees.max()), bands), tree.centres[count : 2 * count]
-    sizes = np.array([math.comb(bands + degree, degree) for degree in degrees.tolist()])
-    counts, places = listed.sum(axis=1), listed.cumsum(axis=1) - 1
-    starts = np.append(0, (sizes * -(-counts // FOUR)).cumsum())
-    series, rest = np.zeros((starts[-1], FOUR), np.float32), np.zeros(listed.shape, np.float32)
-
-    by_pair = [(vectors[machine.rows[own]], machine.weights[own]) for own in machine.entries_by_pair()]
-
-    def fill(task: tuple[np.ndarray, np.ndarray]) -> None:
-        cells, pairs = task
-        degree, around = int(degrees[cells[0]]), empty_block(bands, np.float64)
-        around[:, : len(cells)], scales = centres[cells].T, factors(degree, bands)
-        work = empty_block(bands, np.float64), table_for(terms, np.float64)
-        sums = empty_block(len(pairs) * len(scales), np.float64).reshape(len(pairs), len(scales), lanes)
-        for pair, its_sums in zip(pairs, sums, strict=True):
-            project(around, *by_pair[pair], terms, degree, *work, its_sums)
-        lane, which = np.nonzero(listed[cells][:, pairs])
-        found, cell, pair = sums[which, :, lane], cells[lane], pairs[which]
-        place = places[cell, pair]
-        rows = (starts[cell] + place // FOUR * len(scales))[:, None] + np.arange(len(scales))
-        series[rows, place[:, None] % FOUR] = coefficients = found * scales
-        kept = np.sqrt(np.einsum("ij,ij->i", found, coefficients)) * (1 - 1e-6) - errors[pair]
-        rest[cell, place] = 1.01 * np.sqrt(norms[pair] ** 2 - kept.clip(0) ** 2)
-
-    list(thread_map(fill, _tasks(chosen, sizes, lanes), threads))
-    # By Cauchy and Schwarz the terms' sizes add up to at most the norm, and each is rounded this often.
-    roundings = sizes.max() + (degrees.max() + 2) * (bands + 6) + 20 + REACH * math.sqrt(bands)
-    floors, pairs = norms * roundings * 2.0**-24 + errors, np.argsort(~listed, axis=1, kind="stable")
-    where = scaler, tree.axes, tree.splits, tree.limits, centres
-    return Cells(*where, degrees, terms, np.ascontiguousarray(pairs), counts, starts, series, rest, floors)

@@ -32,8 +32,8 @@ FAR = 1000  # past this |d|², the envelope is taken as 0, so that no power of d
 
 
 @lru_cache(16)
-def _layout(degree: int, bands: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The table and the runs of ``Terms`` for one degree, and 1/m! for each term.
+def _layout(degree: int, bands: int) -> tuple[np.ndarray, np.ndarray, list[tuple[int, ...]]]:
+    """The table and the runs of ``Terms`` for one degree, and each term's monomial.
 
     A monomial is its bands in rising order, after a -1 for each degree that it lacks. Its upper half is the
     factor of a run. Its lower half is then any entry of the table that has no higher band.
@@ -42,18 +42,30 @@ def _layout(degree: int, bands: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
     entries = sorted(combinations_with_replacement(range(-1, bands), lower), key=lambda m: m[::-1])
     number = {monomial: i for i, monomial in enumerate(entries)}
     table = [(number[(-1, *m[:-1])], m[-1]) for m in entries]
-    runs, factors = [], []
+    runs, monomials = [], []
     for top in combinations_with_replacement(range(-1, bands), upper):
         length = math.comb(min(top, default=bands - 1) + 1 + lower, lower)
         runs.append((number[(-1,) * (lower - upper) + top], length))
-        for term in (entry + top for entry in entries[:length]):
-            factors.append(1 / math.prod(math.factorial(term.count(band)) for band in set(term) - {-1}))
-    return np.array(table), np.array(runs), np.array(factors)
+        monomials += [entry + top for entry in entries[:length]]
+    return np.array(table), np.array(runs), monomials
 
 
+@lru_cache(16)
 def factors(degree: int, bands: int) -> np.ndarray:
     """1/m! for each term."""
-    return _layout(degree, bands)[2]
+    monomials = _layout(degree, bands)[2]
+    return 1 / np.array(
+        [math.prod(math.factorial(m.count(band)) for band in set(m) - {-1}) for m in monomials], float
+    )
+
+
+@lru_cache(16)
+def raised_terms(degree: int, bands: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each term below ``degree``, the number of its product with each band; and the root of its 1/m!."""
+    number = {monomial: i for i, monomial in enumerate(_layout(degree, bands)[2])}
+    lower = [monomial for monomial in number if monomial[0] == -1]
+    raised = [[number[tuple(sorted((*monomial[1:], band)))] for band in range(bands)] for monomial in lower]
+    return np.array(raised), np.sqrt(factors(degree, bands)[[number[monomial] for monomial in lower]])
 
 
 class Terms(NamedTuple):
@@ -129,8 +141,8 @@ def evaluate(
     """Sum a cell's series at a block of offsets, for as many pairs as ``totals`` has rows.
 
     ``totals`` has room for three rows more. ``series`` has a row for each term of the first four pairs, then
-    of the next four, and so on. Returns the envelope that the totals still lack, and a bound on the root of
-    the Poisson tail. Where that is infinite, the totals may be anything.
+    of the next four, and so on. Returns the envelope that the totals still lack, |d|², and a bound on the
+    root of the Poisson tail over |d|². Where that is infinite, the totals may be anything.
     """
     lanes, term = offsets.shape[1], 0
     envelope, squared = _fill_table(terms, degree, offsets, table)
@@ -159,7 +171,7 @@ def evaluate(
 
     # The tail is at most its first term times a geometric series, where that converges.
     tail = envelope * envelope
-    for k in range(1, degree + 2):
+    for k in range(2, degree + 2):
         tail *= squared * (1 / k)
     room = 1 - squared * (1 / (degree + 2))
-    return envelope, if_greater(room, 0.01, square_root(tail / greater_of(room, 0.01)), np.inf)
+    return envelope, squared, if_greater(room, 0.01, square_root(tail / greater_of(room, 0.01)), np.inf)
