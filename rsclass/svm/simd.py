@@ -131,6 +131,20 @@ def largest(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def total_of(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, added in pairs."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[0]
+        while half := value.type.count // 2:
+            picks = (_whole(32, half)(list(range(start, start + half))) for start in (0, half))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, pick) for pick in picks))
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
 def square_root(typing: Any, lanes: Any) -> Any:
     return lanes(lanes), lambda c, b, s, a: _llvm(b, "sqrt", a[0], a[0].type)
 

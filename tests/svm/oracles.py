@@ -21,6 +21,17 @@ def voted(machine, values):
     return np.stack([(winners == c).sum(axis=1) for c in range(machine.pairs.max() + 1)]).argmax(axis=0)
 
 
+def worst_violation(result, X, y, costs):
+    """How far the optimality conditions of a two-class fit fail."""
+    signs, alphas = np.where(y == 0, 1, -1), np.zeros(len(y))
+    alphas[result.support[result.dual.rows]] = np.abs(result.dual.weights)
+    assert (alphas <= costs * (1 + 1e-9)).all()
+    assert abs(alphas @ signs) < 1e-5 * alphas.sum()
+    margins = signs * decision_values(result.classifier, X)[:, 0]
+    too_near, too_far = (1 - margins)[alphas < costs * (1 - 1e-4)], (margins - 1)[alphas > 0]
+    return max(too_near.max(initial=0), too_far.max(initial=0))
+
+
 def random_machine(rng, bands, classes, vectors, gamma, cost):
     pairs = np.column_stack(np.triu_indices(classes, 1))
     rows, columns = np.nonzero(rng.random((vectors, len(pairs))) < 0.6)

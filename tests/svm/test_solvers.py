@@ -15,18 +15,7 @@ from rsclass.svm.solve.working_set import select_working_set
 from rsclass.training.learner import Method
 from rsclass.training.learners import LEARNERS
 from rsclass.training.svm import SVMLearner, grid_labels
-from tests.svm.oracles import blobs, decision_values, voted
-
-
-def worst_violation(result, X, y, costs):
-    """How far the optimality conditions of a two-class fit fail."""
-    signs, alphas = np.where(y == 0, 1, -1), np.zeros(len(y))
-    alphas[result.support[result.dual.rows]] = np.abs(result.dual.weights)
-    assert (alphas <= costs * (1 + 1e-9)).all()
-    assert abs(alphas @ signs) < 1e-5 * alphas.sum()
-    margins = signs * decision_values(result.classifier, X)[:, 0]
-    too_near, too_far = (1 - margins)[alphas < costs * (1 - 1e-4)], (margins - 1)[alphas > 0]
-    return max(too_near.max(initial=0), too_far.max(initial=0))
+from tests.svm.oracles import blobs, decision_values, voted, worst_violation
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rsclass.base.jit import compiled
-from rsclass.svm.kernel import GROUP, kernel_scale, rough_median
+from rsclass.svm.kernel import GROUP
 from rsclass.svm.simd import add_into, filled, if_greater, load
 from rsclass.svm.solve.pool import SolverPool
+from rsclass.svm.solve.problem import Scaled
 from rsclass.svm.solve.small_pairs import Classes, Weights, solve_small_pairs
 from rsclass.svm.solve.smo import WORK, Points, fill_rows
 
@@ -32,9 +33,9 @@ def labels_by_cost(
 
     The memory grows with the square of the samples, so they must be no more than a few thousand.
     """
-    centre, scale, count = rough_median(X), kernel_scale(gamma), y.max() + 1
-    classes = Classes.of((X - centre) * scale, y, weights, y[:0], np.arange(count))
-    tested = Points.of((test - centre) * scale, np.arange(len(test)), np.float32)
+    points, count = Scaled.of(X, gamma), y.max() + 1
+    classes = Classes.of(points, y, weights, y[:0], np.arange(count))
+    tested = Points.of(points._replace(X=test).rows(np.arange(len(test)), np.float32))
     tested, size = tested._replace(rows=classes.points.rows), tested.blocks[:, 0].size
     pairs = np.column_stack(np.triu_indices(count, 1))
     batches = classes.batches(pairs)

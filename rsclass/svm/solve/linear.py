@@ -82,8 +82,9 @@ def _balanced(weights: np.ndarray, rows: np.ndarray, costs: np.ndarray, normal: 
 
 def _by_smo(task: PairProblem) -> PairSolution | None:
     """SMO is far quicker on a small, clean problem. It gets about half the time of Newton's method."""
-    problem = Problem(task.points, task.members, initial_state(task.limits), np.float32, task.pool)
-    own, weights = task.points[task.members], problem.state[WEIGHT]
+    own = task.points.rows(task.members, np.float64)
+    problem = Problem(task.points.rows(task.members, np.float32), initial_state(task.limits), task.pool)
+    weights = problem.state[WEIGHT]
     problem.run_smo(task.tolerance / 2, 5000 + 4 * own.shape[1] ** 2, task.start, linear=True)
     normal = weights @ own
     problem.state[RESIDUAL] = np.sign(task.limits) - own @ normal
@@ -95,7 +96,8 @@ def solve_linear(task: PairProblem) -> PairSolution:
     """Solve on the start, and then on more and more samples until no other one is within the margin."""
     if len(task.members) <= WHOLE and (found := _by_smo(task)):
         return found
-    points, signs, costs = task.points[task.members], np.sign(task.limits), np.abs(task.limits)
+    points = task.points.rows(task.members, np.float64)
+    signs, costs = np.sign(task.limits), np.abs(task.limits)
     rows = np.vstack([points.T, np.ones(len(signs))]) * signs
     active, moved = np.zeros((2, len(signs)), bool)
     active[task.start] = active[signs.argmax()] = active[signs.argmin()] = True

@@ -24,7 +24,7 @@ def longest_step(values: np.ndarray, change: np.ndarray) -> float:
 
 def solve_by_newton(points: np.ndarray, state: np.ndarray, pool: SolverPool) -> None:
     """Put the optimal weights in ``state``, with their residuals."""
-    count, exact = len(points), Points.of(points, np.arange(len(points)), np.float64)
+    count, exact = len(points), Points.of(points)
     size, owners = exact.blocks[:, 0].size, np.arange(count + -count % GROUP).clip(max=count - 1)
     table = pool.scratch((WORK + len(owners)) * size, exact.rows.dtype)
     fill_rows(exact, owners, 0, len(owners), table)

@@ -11,11 +11,10 @@ import numpy as np
 from rsclass.base.grouping import class_members
 from rsclass.base.threads import one_blas_thread
 from rsclass.progress import Meter
-from rsclass.svm.kernel import kernel_scale, rough_median
 from rsclass.svm.machine import Machine
 from rsclass.svm.solve.linear import solve_linear
 from rsclass.svm.solve.pool import SolverPool
-from rsclass.svm.solve.problem import PairProblem
+from rsclass.svm.solve.problem import PairProblem, Scaled
 from rsclass.svm.solve.rbf import solve_rbf
 from rsclass.svm.solve.small_pairs import WHOLE, Classes, solve_small_pairs
 
@@ -67,10 +66,7 @@ def fit_pairs(
     pool: SolverPool,
 ) -> Solution:
     """Solve each pair of classes. ``costs`` is each sample's C."""
-    centre, (pairs, kept, subsets) = rough_median(X), reduction
-    points = X - centre
-    if gamma is not None:
-        points *= kernel_scale(gamma)
+    points, (pairs, kept, subsets) = Scaled.of(X, gamma), reduction
     solver = solve_linear if gamma is None else solve_rbf
     of_class, sizes = class_members(y), np.bincount(y)[pairs].sum(axis=1)
     meter, is_kept = Meter("Training", sizes.tolist()), np.bincount(kept, minlength=len(y)) > 0
@@ -118,7 +114,7 @@ def fit_pairs(
     support = np.flatnonzero(np.bincount(used))
     support, row_of = support[np.argsort(y[support], kind="stable")], np.empty(len(y), np.intp)
     row_of[support] = np.arange(len(support))
-    offsets = intercepts - (normals @ centre if gamma is None else 0)
+    offsets = intercepts - (normals @ points.centre if gamma is None else 0)
     machine = dual = Machine(pairs, offsets, X[support], row_of[used], columns, weights, gamma)
     if gamma is None:
         each = np.arange(len(pairs))

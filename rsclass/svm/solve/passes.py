@@ -1,44 +1,37 @@
 """The pass that brings many residuals up to date with a change in some weights."""
 
-from typing import Any
-
 import numpy as np
 
 from rsclass.base.jit import compiled
 from rsclass.svm.kernel import GROUP, squared_distances
 from rsclass.svm.simd import add_into, exp2_negative, filled, lane_count, load, store
 from rsclass.svm.solve.pool import SolverPool
+from rsclass.svm.solve.smo import gather
 
 PART_COST = 4e7  # multiplications in the part of a pass that one thread takes: about 0.4 ms
 RUN = 16  # terms that are added in the kernel's precision; their sums are added in float64
 
 
 def kernel_sums(
-    points: np.ndarray,
-    targets: np.ndarray,
-    sources: np.ndarray,
-    weights: np.ndarray,
-    dtype: Any,
-    pool: SolverPool,
+    rows: np.ndarray, targets: np.ndarray, sources: np.ndarray, weights: np.ndarray, pool: SolverPool
 ) -> np.ndarray:
-    """At each of ``points[targets]``, the sum of the kernel with ``points[sources]`` times ``weights``."""
-    bands, lanes, spare = points.shape[1], lane_count(dtype), np.zeros(-len(sources) % GROUP, np.intp)
-    vectors = points.take(np.concatenate([sources, spare]), axis=0).astype(dtype, copy=False)
-    factors, sums = weights.astype(dtype), np.zeros(len(targets) + lanes)
+    """At each of ``rows[targets]``, the sum of the kernel with ``rows[sources]`` times ``weights``."""
+    bands, lanes = rows.shape[1], lane_count(rows.dtype)
+    vectors = rows.take(np.concatenate([sources, np.zeros(-len(sources) % GROUP, np.intp)]), axis=0)
+    factors, sums = weights.astype(rows.dtype), np.zeros(len(targets) + lanes)
 
     def add_part(start: int, stop: int) -> None:
-        room = pool.scratch((RUN + bands) * lanes, vectors.dtype).reshape(-1, lanes)
-        _add_sums(points, targets[start:stop], vectors, factors, room, sums[start:])
+        room = pool.scratch((RUN + bands) * lanes, rows.dtype).reshape(-1, lanes)
+        _add_sums(rows, targets[start:stop], vectors, factors, room, sums[start:])
 
-    pool.share(
-        add_part, len(targets), lanes * int(PART_COST / (lanes * (bands + 8) * (len(sources) + RUN)) + 1)
-    )
+    blocks = int(PART_COST / (lanes * (bands + 8) * (len(sources) + RUN))) + 1
+    pool.share(add_part, len(targets), blocks * lanes)
     return sums[: len(targets)]
 
 
 @compiled
 def _add_sums(
-    points: np.ndarray,
+    rows: np.ndarray,
     targets: np.ndarray,
     vectors: np.ndarray,
     weights: np.ndarray,
@@ -47,10 +40,7 @@ def _add_sums(
 ) -> None:
     block, lanes = room[RUN:], room.shape[1]
     for start in range(0, len(targets), lanes):
-        for lane in range(lanes):
-            point = points[targets[min(start + lane, len(targets) - 1)]]
-            for band in range(len(block)):
-                block[band, lane] = point[band]
+        gather(rows, targets, start, block)
         for first in range(0, len(weights), RUN):
             # Distances and exponentials take turns, since together they need too many registers.
             count, total = min(RUN, len(weights) - first), filled(room, 0)

@@ -6,12 +6,13 @@ by one fused pass, and memory stays linear. See ``smo`` for the terms.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from rsclass.base.log import log
+from rsclass.base.threads import one_blas_thread
 from rsclass.svm.kernel import GROUP
+from rsclass.svm.solve.hermite import MOST_BANDS, Series
 from rsclass.svm.solve.momentum import optimise_with_momentum
 from rsclass.svm.solve.newton import solve_by_newton
 from rsclass.svm.solve.passes import PART_COST, kernel_sums
@@ -38,24 +39,25 @@ FREE_ROOM = 1.3  # a subset's size, at least, for each free sample
 STIFF_ROOM = 2  # and where Newton's method solves the subsets
 NEWTON_WORK = 3  # times the cube of the samples, SMO's work takes twice as long as Newton's method
 LONG_WORK = 2e7  # past this, about 5 ms of SMO, momentum is worth compiling
+LONG_PASSES = 3e8  # and a series past this many kernel values, about 30 ms
 MAX_ROUNDS = 2000
 _NONE = np.empty(0, np.intp)
 
 
 class Problem:
-    """The samples ``points[members]``, with every other weight held fixed. The kernel has this ``dtype``."""
+    """The samples in ``rows``, with every other weight held fixed."""
 
-    def __init__(
-        self, points: np.ndarray, members: np.ndarray, state: np.ndarray, dtype: Any, pool: SolverPool
-    ) -> None:
-        self.points, self.members, self.state, self.dtype, self.pool = points, members, state, dtype, pool
-        self.moved, self.scores = np.zeros(len(members), bool), np.empty((2, len(members)), np.float32)
+    def __init__(self, rows: np.ndarray, state: np.ndarray, pool: SolverPool) -> None:
+        self.rows, self.state, self.pool = rows, state, pool
+        self.moved, self.scores = np.zeros(len(rows), bool), np.empty((2, len(rows)), np.float32)
+        self.series: Series | None = None
+        self._passed = 0  # kernel values in this problem's passes
         self._tried_whole, self._swept = False, 0
         self.work = 0  # SMO's steps times their samples, in the whole pair so far
 
     def run_smo(self, tolerance: float, steps: int, start: np.ndarray = _NONE, linear: bool = False) -> None:
         self.pool.check()
-        points = Points.of(self.points, self.members, self.dtype)
+        points = Points.of(self.rows)
         size = points.blocks[:, 0].size
         cache, used = Cache.of(size, points.rows.dtype, self.pool), 0
         if self.pool.size > 1 and not len(start):
@@ -76,16 +78,21 @@ class Problem:
 
     def update_residuals(self, targets: np.ndarray, samples: np.ndarray, change: np.ndarray) -> None:
         """Bring the residuals of ``targets`` up to date with a change in the weights of ``samples``."""
-        members = self.members
-        sums = kernel_sums(self.points, members[targets], members[samples], change, self.dtype, self.pool)
+        self._passed += len(targets) * len(samples)
+        suited = self.rows.dtype == np.float32 and self.rows.shape[1] <= MOST_BANDS
+        if self.series is None and suited and self._passed > LONG_PASSES:
+            with one_blas_thread:
+                self.series = Series.of(self.rows)
+        summed = kernel_sums if self.series is None else self.series.kernel_sums
+        sums = summed(self.rows, targets, samples, change, self.pool)
         self.state[RESIDUAL][targets] -= sums
 
     def improve(self, chosen: np.ndarray, tolerance: float, intercept: float = 0) -> None:
         """Optimise the weights of the ``chosen`` samples."""
         residuals, weights = self.state[RESIDUAL], self.state[WEIGHT]
-        part = type(self)(
-            self.points, self.members[chosen], self.state.take(chosen, axis=1), self.dtype, self.pool
-        )
+        part = type(self)(self.rows.take(chosen, axis=0), self.state.take(chosen, axis=1), self.pool)
+        if self.series and len(chosen) > LARGEST:
+            part.series = self.series.subset(chosen)
         part.state[RESIDUAL] -= intercept  # SMO rounds residuals least where they are near 0
         part.work = self.work
         part.solve(tolerance, rounds=50)
@@ -156,7 +163,7 @@ class StiffProblem(Problem):
             return False
         if self._tried_newton:  # SMO mends what its rounding to the limits has left
             return super()._solve_whole(size, tolerance)
-        solve_by_newton(self.points[self.members], self.state, self.pool)
+        solve_by_newton(self.rows, self.state, self.pool)
         self.moved |= self.state[WEIGHT] != 0
         self._tried_newton = True
         return True
@@ -169,17 +176,15 @@ def initial_state(limits: np.ndarray) -> np.ndarray:
 
 def solve_rbf(task: PairProblem) -> PairSolution:
     """Solve in float32, and go on in float64 if that cannot reach the tolerance."""
-    points, members, limits, tolerance = task.points, task.members, task.limits, task.tolerance
-
-    state = initial_state(limits)
-    problem = Problem(points, members, state, np.float32, task.pool)
-    if len(task.start) < len(members):
+    state, tolerance = initial_state(task.limits), task.tolerance
+    problem = Problem(task.points.rows(task.members, np.float32), state, task.pool)
+    if len(task.start) < len(task.members):
         problem.improve(task.start, ROUGH)
     moved = problem.moved
     for _ in range(MAX_ROUNDS // 10):
         done = problem.solve(max(tolerance, FINEST_FLOAT32), 10, task.report)
         support = state[WEIGHT].nonzero()[0]
-        rounding = np.sqrt(np.sum(rounding_shares(points[members[support]]) * state[WEIGHT, support] ** 2))
+        rounding = np.sqrt(np.sum(rounding_shares(problem.rows[support]) * state[WEIGHT, support] ** 2))
         precise = tolerance >= max(rounding, FINEST_FLOAT32)
         if done or not precise:
             break
@@ -193,7 +198,7 @@ def _solve_in_float64(task: PairProblem, state: np.ndarray) -> Problem:
     """Go on from ``state`` by SMO, until that has cost more than a few subsets would by Newton's method."""
     count, support = len(task.members), state[WEIGHT].nonzero()[0]
     state[RESIDUAL] = np.sign(task.limits)
-    problem = Problem(task.points, task.members, state, np.float64, task.pool)
+    problem = Problem(task.points.rows(task.members, np.float64), state, task.pool)
     problem.update_residuals(np.arange(count), support, state[WEIGHT, support])
     for _ in range(MAX_ROUNDS):
         if problem.solve(task.tolerance, 1, task.report):
@@ -201,7 +206,7 @@ def _solve_in_float64(task: PairProblem, state: np.ndarray) -> Problem:
         if problem.work > NEWTON_WORK * max(count / 8, min(count, 1024), 300) ** 3:
             break
     # Start again: SMO has left many weights on their way to a limit, and those would crowd every subset.
-    problem = StiffProblem(task.points, task.members, initial_state(task.limits), np.float64, task.pool)
+    problem = StiffProblem(problem.rows, initial_state(task.limits), task.pool)
     if not problem.solve(task.tolerance, MAX_ROUNDS, task.report):
         log.warning(NOT_CONVERGED)
     return problem

@@ -12,7 +12,7 @@ from rsclass.base.grouping import class_members
 from rsclass.base.jit import compiled
 from rsclass.svm.simd import lane_count
 from rsclass.svm.solve.pool import SolverPool
-from rsclass.svm.solve.problem import FINEST_FLOAT32, rounding_shares
+from rsclass.svm.solve.problem import FINEST_FLOAT32, Scaled, rounding_shares
 from rsclass.svm.solve.smo import HIGH, LOW, OVERSHOOT, RESIDUAL, WEIGHT, Cache, Points, take_steps
 
 WHOLE = 3000  # SMO takes a pair of classes up to this size whole
@@ -34,7 +34,7 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(
-        cls, points: np.ndarray, y: np.ndarray, costs: np.ndarray, start: np.ndarray, wanted: np.ndarray
+        cls, points: Scaled, y: np.ndarray, costs: np.ndarray, start: np.ndarray, wanted: np.ndarray
     ) -> "Classes":
         """Lay out the ``wanted`` classes. ``start`` indexes the samples to begin with."""
         lanes, members = lane_count(np.float32), class_members(y)
@@ -44,7 +44,8 @@ class Classes(NamedTuple):
         for c in np.flatnonzero(sizes).tolist():
             places = slice(first[c] * lanes, first[c] * lanes + sizes[c])
             samples[places], real[places] = members[c], True
-        laid_out, starts = Points.of(points, samples, np.float32), np.bincount(start, minlength=len(y))
+        laid_out = Points.of(points.rows(samples, np.float32))
+        starts = np.bincount(start, minlength=len(y))
         facts = [costs[samples] * real, starts[samples] * real, 0 * samples, rounding_shares(laid_out.rows)]
         return cls(laid_out, first, sizes, samples, np.array(facts))
 

@@ -43,13 +43,10 @@ class Points(NamedTuple):
     listed: np.ndarray
 
     @classmethod
-    def of(cls, source: np.ndarray, chosen: np.ndarray, dtype: Any) -> "Points":
-        count, bands, lanes = len(chosen), source.shape[1], lane_count(dtype)
-        rows, blocks = (
-            np.empty((count, bands), dtype),
-            aligned_empty((-(-count // lanes), bands, lanes), dtype),
-        )
-        _copy_points(source, chosen, rows, blocks)
+    def of(cls, rows: np.ndarray) -> "Points":
+        lanes = lane_count(rows.dtype)
+        blocks = aligned_empty((-(-len(rows) // lanes), rows.shape[1], lanes), rows.dtype)
+        _fill_blocks(rows, np.arange(len(rows)), blocks)
         return cls(rows, blocks, np.arange(len(blocks)))
 
 
@@ -70,18 +67,19 @@ class Cache(NamedTuple):
         return cls(table, np.empty(size + 2 * GROUP, np.intp), np.full(size, -1))
 
 
+@inlined
+def gather(rows: np.ndarray, chosen: np.ndarray, start: int, block: np.ndarray) -> None:
+    """Fill a block with the ``chosen`` rows from ``start`` on. Spare lanes repeat the last."""
+    for lane in range(block.shape[1]):
+        row = rows[chosen[min(start + lane, len(chosen) - 1)]]
+        for band in range(len(block)):
+            block[band, lane] = row[band]
+
+
 @compiled
-def _copy_points(source: np.ndarray, chosen: np.ndarray, rows: np.ndarray, blocks: np.ndarray) -> None:
-    """Spare lanes repeat the last sample."""
-    _, bands, lanes = blocks.shape
+def _fill_blocks(rows: np.ndarray, chosen: np.ndarray, blocks: np.ndarray) -> None:
     for block in range(len(blocks)):
-        for lane in range(lanes):
-            i = min(block * lanes + lane, len(chosen) - 1)
-            row, copy = source[chosen[i]], rows[i]
-            for band in range(bands):
-                copy[band] = row[band]
-            for band in range(bands):
-                blocks[block, band, lane] = copy[band]
+        gather(rows, chosen, block * blocks.shape[2], blocks[block])
 
 
 @inlined

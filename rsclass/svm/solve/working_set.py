@@ -7,6 +7,7 @@ from rsclass.svm.solve.smo import HIGH, LOW, RESIDUAL, WEIGHT
 
 LARGE_VIOLATION = 0.3  # in units of the margin
 NEAR = 0.5  # a sample within this of a violation may soon be one
+_BARRED = np.array([-np.inf, 0])  # a branch in its place would be mispredicted half the time
 
 
 @compiled
@@ -19,13 +20,12 @@ def check_optimality(state: np.ndarray, scores: np.ndarray) -> tuple[float, floa
     weight, residual, low, high = state[WEIGHT], state[RESIDUAL], state[LOW], state[HIGH]
     for i in range(len(weight)):
         rises, falls = weight[i] < high[i], weight[i] > low[i]
-        up, down = residual[i] if rises else -np.inf, -residual[i] if falls else -np.inf
+        up, down = residual[i] + _BARRED[np.uint8(rises)], _BARRED[np.uint8(falls)] - residual[i]
         scores[0, i], scores[1, i] = up, down
-        if up > top or down > bottom:
+        if (up > top) | (down > bottom):
             top, bottom = max(top, up), max(bottom, down)
-        if rises & falls:
-            total += residual[i]
-            free += 1
+        total += residual[i] * (rises & falls)
+        free += rises & falls
     return top + bottom, total / free if free else (top - bottom) / 2, free
 
 
