@@ -3,9 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from rsclass.base.jit import inlined
-from rsclass.svm.simd import aligned_empty, lane_count
+from rsclass.base.jit import BYTES, inlined
+from rsclass.svm.simd import aligned_empty, lane_count, vector_address
+
+AHEAD = 128
 
 
 class PixelArray(NamedTuple):
@@ -45,6 +51,19 @@ def empty_block(bands: int, dtype: Any) -> np.ndarray:
     return block
 
 
+@intrinsic
+def _prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to load an item into the cache. It may lie past the end of the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(vector_address(context, builder, signature, args, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # to read, into L2, as data
+
+    return types.void(array, at), emit
+
+
 @inlined
 def fill_block(block: np.ndarray, pixels: PixelArray, chosen: np.ndarray, scaler: Scaler) -> None:
     """Put the ``chosen`` pixels in the first lanes. They are scaled in float64, and rounded only then."""
@@ -59,6 +78,10 @@ def fill_block(block: np.ndarray, pixels: PixelArray, chosen: np.ndarray, scaler
         )
         if in_a_row:  # the usual case in a scene, which vectorises
             values = values[chosen[0] :]
+            for ahead in range(
+                AHEAD, AHEAD + BYTES // 4, 16
+            ):  # the processor follows only a few bands itself
+                _prefetch(values, ahead)
             for lane in range(len(chosen)):
                 block[band, lane] = (values[lane] - origin) * scale
         else:

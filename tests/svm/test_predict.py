@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.stats import poisson
 
 from rsclass.svm.blocks import PixelArray, Scaler
 from rsclass.svm.machine import Machine, NearestSeed, TreePlanes
@@ -55,6 +56,7 @@ def with_cells(monkeypatch, machine, scaler, X, depth, degree):
     listed[::2] = listed[:, 0] = True
     degrees = np.resize([degree, degree, max(degree - 1, 1)], 2**depth)
     monkeypatch.setattr(planning, "may_save_time", lambda *_: True)
+    monkeypatch.setattr(planning, "direction_pays", lambda *_: depth != 7)
     monkeypatch.setattr(planning, "plan", lambda *_: planning.Plan(degrees, listed))
     predictor = Predictor(machine, scaler)
     cascade = predictor.cascade
@@ -185,9 +187,23 @@ def test_the_series_error_never_exceeds_its_bound(bands, degree, monkeypatch):
         np.testing.assert_allclose(factors(degree, bands) @ monomials**2, head)  # each term is there once
         series = cells.series[cells.starts[cell] : cells.starts[cell + 1], 0]
         error = np.abs(np.exp(-t / 2) * (series @ monomials) - exact)
+        share = (np.square(d @ cells.steep[cell, 0]).sum(axis=1) / t + cells.gentle[cell, 0]).clip(max=1)
         assert (
-            error <= cells.norms[cell, 0] * np.sqrt((1 - np.exp(-t) * head).clip(0)) + cells.floors[0]
+            error <= cells.norms[cell, 0] * np.sqrt(share * poisson.sf(degree, t)) + cells.floors[0]
         ).all()
+
+
+def test_the_bound_by_direction_is_nearly_reached_where_one_vector_is_the_whole_function(monkeypatch):
+    rng, vector = np.random.default_rng(6), np.array([[0.3, 0, 0, 0]])
+    machine = Machine(
+        np.array([[0, 1]]), np.zeros(1), vector, np.zeros(1, int), np.zeros(1, int), np.ones(1), 0.5
+    )
+    cells = with_cells(monkeypatch, machine, None, rng.normal(size=(3000, 4)) * 0.01, 5, 2).cascade.cells
+    # The first term that is left out is (u·d)³/6, which grows fastest along u and vanishes across it.
+    u = cells.scaler.apply(vector)[0] - cells.centres[0]
+    along = np.square(u @ cells.steep[0, 0]).sum() / (u @ u) + cells.gentle[0, 0]
+    assert cells.norms[0, 0] * math.sqrt(along / 6) == pytest.approx(np.linalg.norm(u) ** 3 / 6, rel=0.05)
+    assert cells.gentle[0, 0] < 0.01
 
 
 def test_a_zero_favours_the_second_class_and_a_tied_vote_the_lowest():

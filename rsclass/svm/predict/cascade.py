@@ -15,7 +15,7 @@ from rsclass.svm.kernel import Expansion, kernel_scale, rough_median
 from rsclass.svm.machine import Machine, TreePlanes
 from rsclass.svm.predict import planning
 from rsclass.svm.predict.building import build
-from rsclass.svm.predict.cells import Cells, Queues, settle_cells
+from rsclass.svm.predict.cells import LEAST_DEPTH, Cells, Queues, settle_cells
 from rsclass.svm.predict.direct import settle_rbf
 from rsclass.svm.predict.norms import inner_products
 from rsclass.svm.predict.products import Products, Rounded, blocks_for, settle_products, slopes_of
@@ -23,7 +23,6 @@ from rsclass.svm.predict.vote import Prediction
 from rsclass.svm.predict.winners import Winners
 
 UNIT = math.sqrt(2 * math.log(2))  # from the kernel's coordinates to the series'
-GUESS_DEPTH = 5
 MANY_CLASSES, SMALL_SHARE = 12, 0.3  # with these, one class's pairs are cheap enough for a rough guess
 MANY_BANDS = range(16, 10_000)  # with fewer, 16-bit products save too little; with more, they might overflow
 LEAST_WORK = 1e9  # multiplications; less does not repay preparing anything
@@ -132,7 +131,7 @@ class Cascade:
         The guess comes from a few cells of the support vectors, with series of degree 1. The sum of a pair's
         weights stands in for its norm, which it never falls short of.
         """
-        machine, count = self.machine, 1 << GUESS_DEPTH
+        machine, count = self.machine, 1 << LEAST_DEPTH
         direct = planning.direct_cost(machine)
         winners = self.winners or Winners(machine, self.single, self.single_errors, self.scaler)
         terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), 1.15 * winners.share + 0.04
@@ -140,7 +139,7 @@ class Cascade:
         cost = share * direct + planning.sorting_cost(machine) + planning.series_cost(terms, np.array(pairs))
         if pixels * (0.85 * self.fallback - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
             return
-        tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), GUESS_DEPTH)
+        tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), LEAST_DEPTH)
         linear = planning.Plan(np.ones(count, np.intp), np.ones((count, pairs), bool))
         self.cells, self.cost = (
             self._build(machine.weight_sums() + 1e-30, None, tree, linear, threads),

@@ -23,6 +23,8 @@ from rsclass.svm.simd import (
     transpose,
 )
 
+LEAST_DEPTH = 5
+
 
 class Cells(NamedTuple):
     """A complete binary tree of cells, and each one's series, in float32 and scaled by ``scaler``.
@@ -76,7 +78,7 @@ class Queues(NamedTuple):
             np.empty((count, lanes), np.intp),
             np.zeros(count, np.uint32),
             empty_block(width, np.float32),
-            empty_block(len(cells.axes), np.float32),
+            empty_block(len(cells.axes) + 1, np.float32),
             np.empty(lanes, np.uint32),
             table_for(cells.terms, np.float32),
             aligned_empty((cells.counts.max() + FOUR, lanes), np.float32),
@@ -135,10 +137,18 @@ def _next_queue(
 @inlined
 def _find_nodes(cells: Cells, block: np.ndarray, keys: np.ndarray, nodes: np.ndarray) -> None:
     lanes = len(nodes)
-    for axis in range(len(keys)):
+    for axis in range(len(cells.axes)):
         store(keys, axis * lanes, dot(block, cells.axes[axis]))
+    reached = filled(keys, 1)
+    for level in range(LEAST_DEPTH):  # with so few nodes, it is quicker to try every pixel on each
+        beyond = filled(keys, 0)
+        for n in range(1 << level, 2 << level):
+            side = if_greater(load(keys, cells.splits[n] * lanes), cells.limits[n], 1, 0)
+            beyond = if_greater(n, reached, beyond, side)
+        reached += reached + beyond
+    store(keys, len(cells.axes) * lanes, reached)
     for i in range(lanes):
-        nodes[i] = 1
+        nodes[i] = np.int32(keys[len(cells.axes), i])
     while nodes[0] < len(cells.centres):  # a level at a time, so that the pixels' steps overlap
         for i in range(lanes):
             node = np.uint64(nodes[i])

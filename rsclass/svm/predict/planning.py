@@ -13,9 +13,10 @@ import numpy as np
 from rsclass.base.threads import one_blas_thread
 from rsclass.svm.kernel import rough_median
 from rsclass.svm.machine import Machine
+from rsclass.svm.predict.cells import LEAST_DEPTH
 from rsclass.svm.predict.series import FOUR
 
-DEPTHS = range(5, 10)
+DEPTHS = range(LEAST_DEPTH, 10)
 AXES = 8
 MAX_DEGREE = 8
 MAX_TERMS = 2400
@@ -175,7 +176,8 @@ def plan(
             break
         picks = np.argmin(costs, axis=0)
         picks[members <= 2] = picks.max()
-        total = np.min(costs, axis=0).sum() + pixels * sorting_cost(machine) * (1 + count / 2048)
+        # The queues of many cells outgrow the cache.
+        total = np.min(costs, axis=0).sum() + pixels * (sorting_cost(machine) + count * bands / 7)
         if total < best:
             best, choice = total, Plan(np.array(degrees)[picks], np.array(lists)[picks, each])
         elif choice:  # more cells only cost more from here on

@@ -11,8 +11,11 @@ from rsclass.grid.tiles import Tile
 from rsclass.scenes.features import FeatureSet
 from rsclass.scenes.probes import read_features
 from rsclass.scenes.scene import Scene
+from rsclass.svm.blocks import PixelArray, Scaler, empty_block, fill_block
+from rsclass.svm.kernel import dot
+from rsclass.svm.simd import greater_of, lesser_of, store
 from rsclass.training.options import LONGEST_REACH
-from rsclass.training.smoothing.counting import AXES, LINE_MARGIN, count_votes
+from rsclass.training.smoothing.counting import AXES, LANES, LINE_MARGIN, count_votes
 
 FITTED_PIXELS = 5000
 FARTHEST = 1e6  # in the guide, so that fill values cannot overflow
@@ -58,10 +61,11 @@ class Vote:
 
     def guide(self, X: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """(axis, row, col) from rows of features, whose first are the bands."""
-        guide = np.zeros((AXES, len(X)), np.float32)
-        bands = np.ascontiguousarray(X.T[: len(self.origin)])
-        _project(bands, np.array(self.origin, X.dtype), np.array(self.axes, X.dtype), guide)
-        return guide.reshape(AXES, *shape)
+        guide, axes = np.empty((AXES, len(X) + -len(X) % LANES), np.float32), np.array(self.axes)
+        scale = np.abs(axes).max(axis=0) + 1e-300  # so that bands of any size fit in float32
+        scaler, block = Scaler(np.array(self.origin), scale), empty_block(len(scale), np.float32)
+        _project(PixelArray.of(X), np.arange(len(X)), scaler, (axes / scale).astype(np.float32), block, guide)
+        return guide[:, : len(X)].reshape(AXES, *shape)
 
     def __call__(self, index: np.ndarray, guide: np.ndarray, shares: bool = False) -> tuple[np.ndarray, ...]:
         """The winners and, if asked for, their ``shares``. 255 is nodata, which neither votes nor changes."""
@@ -92,15 +96,17 @@ def _pixels_and_steps(
 
 
 @compiled
-def _project(bands: np.ndarray, origin: np.ndarray, axes: np.ndarray, guide: np.ndarray) -> None:
+def _project(
+    pixels: PixelArray,
+    todo: np.ndarray,
+    scaler: Scaler,
+    axes: np.ndarray,
+    block: np.ndarray,
+    guide: np.ndarray,
+) -> None:
     """BLAS would round a pixel differently in different tiles. NaN, as in nodata, becomes a number."""
-    farthest = np.float32(FARTHEST)
-    for start in range(0, guide.shape[1], 2048):
+    for start in range(0, len(todo), LANES):
+        fill_block(block, pixels, todo[start : start + LANES], scaler)
         for axis in range(AXES):
-            out = guide[axis, start : start + 2048]
-            for band in range(len(bands)):
-                values, centre, factor = bands[band, start:], origin[band], axes[axis, band]
-                for pixel in range(len(out)):
-                    out[pixel] += (values[pixel] - centre) * factor
-            for pixel in range(len(out)):
-                out[pixel] = min(out[pixel], farthest) if out[pixel] > -farthest else -farthest
+            level = lesser_of(greater_of(dot(block, axes[axis]), -FARTHEST), FARTHEST)
+            store(guide, axis * guide.shape[1] + start, level)
