@@ -99,7 +99,10 @@ def uncached() -> AbstractContextManager[None]:
 
 
 def brief_handles(brief: bool) -> AbstractContextManager[None]:
-    """Close a plain file after each read, if ``brief``. An open one keeps a block outside the cache."""
+    """If ``brief``, close local TIFFs after each read: an open one keeps a block outside the cache.
+
+    Other rasters are too slow to open again.
+    """
     return job_value(_brief, brief)
 
 
@@ -282,7 +285,7 @@ class Raster:
                     raise InputError(f"{self.name} has been closed. Keep it open until the job ends.")
             else:
                 dataset = self._handle()
-                brief = _brief.get() and os.path.isfile(self.source)  # others are slow to open
+                brief = _brief.get() and dataset.driver == "GTiff" and os.path.isfile(self.source)
                 stack.callback(dataset.close if brief else partial(self._idle.append, dataset))
                 if thinned and _plain_tile_bytes(dataset):
                     dataset = stack.enter_context(closing(self._direct_handle()))

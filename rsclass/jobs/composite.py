@@ -15,7 +15,7 @@ from rsclass.base.source_names import expand_pattern
 from rsclass.base.threads import thread_count
 from rsclass.errors import InputError
 from rsclass.grid.tiles import Tile, Tiling
-from rsclass.io.gdal import GDAL_ERRORS, Raster, brief_handles, gdal_settings
+from rsclass.io.gdal import GDAL_ERRORS, Raster, gdal_settings
 from rsclass.io.staging import check_output, staged
 from rsclass.io.workspaces import unwritable
 from rsclass.jobs.functions import job_function
@@ -28,7 +28,6 @@ from rsclass.scenes.scene import Scene, open_scene
 BLOCK = 256
 TILE_VALUES = 2**23  # pixels times bands times dates, unless the tile would be narrower than two blocks
 MOST_VALUES = 3 * TILE_VALUES  # a larger tile is read in strips
-OPEN_DATES = 8  # with more, the files do not stay open
 _LAYOUT = {"driver": "GTiff", "tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "interleave": "band"}
 _COMPRESSION = {"compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
 
@@ -58,11 +57,7 @@ def composite(job: CompositeJob) -> Composite:
     check_output(job.output, job.overwrite, job.dates)
     sources = as_datasets([found for source in job.dates for found in expand_pattern(source)])
     options = job.only(SceneOptions, stack=sources[1:])
-    with (
-        gdal_settings(),
-        brief_handles(len(sources) > OPEN_DATES),
-        open_scene(sources[0], options, all_dates=True) as scene,
-    ):
+    with gdal_settings(), open_scene(sources[0], options, all_dates=True) as scene:
         if (dates := len(scene.dates)) < 2:  # one file may have a time axis
             raise InputError(
                 "A composite takes two dates or more. Give each as a raster or a product folder."

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
 from rsclass.grid.align import Alignment, MaskedValues, Shape
 from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile
+from rsclass.io.gdal import brief_handles
 from rsclass.scenes import fill
 from rsclass.scenes.bands import Band, File
 from rsclass.scenes.dates import Date, fill_gaps
@@ -17,6 +19,8 @@ from rsclass.scenes.masks import Mask
 from rsclass.scenes.picks import Pick
 from rsclass.scenes.products.product import Product
 from rsclass.scenes.reading import BandStack, MeanReader, Reader
+
+OPEN_DATES, OPEN_BYTES = 8, 2**25  # files stay open for this many dates, or this much in a block of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +67,16 @@ class Assembly:
         """The dates' bands as (date, band, row, col), and where each date is clear as (date, row, col)."""
         series = np.empty((len(self.dates), len(self._dated_names), *shape), self.dtype)
         clear = np.empty((len(self.dates), *shape), bool)
-        for number, part in enumerate(self._date_parts):
-            series[number], clear[number] = self._read_part(part, tile, shape, wanted)
+        with brief_handles(self._has_many_blocks):
+            for number, part in enumerate(self._date_parts):
+                series[number], clear[number] = self._read_part(part, tile, shape, wanted)
         return series, clear
+
+    @cached_property
+    def _has_many_blocks(self) -> bool:
+        """Whether the dates' files would take too much memory if they stayed open."""
+        size = sum(prod(band.file.block_shape) * np.dtype(band.dtype).itemsize for band in self.bands)
+        return len(self.dates) > OPEN_DATES and size > OPEN_BYTES
 
     def _read_part(
         self, part: tuple[BandStack, list[Mask]], tile: Tile, shape: Shape, wanted: np.ndarray

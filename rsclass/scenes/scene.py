@@ -13,10 +13,10 @@ from rsclass.base.log import log
 from rsclass.grid.align import Alignment, Shape
 from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile
-from rsclass.io.gdal import gdal_settings
+from rsclass.io.gdal import brief_handles, gdal_settings
 from rsclass.scenes.arrays import with_datasets
 from rsclass.scenes.as_trained import as_trained
-from rsclass.scenes.assembly import Assembly
+from rsclass.scenes.assembly import OPEN_DATES, Assembly
 from rsclass.scenes.band_matching import match_bands
 from rsclass.scenes.band_names import counts_only
 from rsclass.scenes.bands import File, check_band_count
@@ -257,7 +257,7 @@ def open_scene(source: Any, options: SceneOptions | None = None, all_dates: bool
         Whether to refuse a stack that is not a date.
     """
     source, options = with_datasets(source, options or SceneOptions.model_construct())
-    with gdal_settings():
+    with gdal_settings(), brief_handles(len(options.stack) >= OPEN_DATES):
         products = tuple(map(with_tagged_facts, open_products(source, options)))
         own, grid, dates = products[0], products[0].grid, find_dates(products, all_dates)
         later = () if own.version_1 else [each.product for each in dates[1:]]

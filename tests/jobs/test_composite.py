@@ -121,6 +121,7 @@ def test_many_dates_are_read_in_strips_with_few_files_open(tmp_path, monkeypatch
     monkeypatch.setattr(rasterio, "open", noting_open)
     monkeypatch.setattr(Scene, "read_dates", noting_read)
     monkeypatch.setattr("rsclass.jobs.composite.MOST_VALUES", 20_000)
+    monkeypatch.setattr("rsclass.scenes.assembly.OPEN_BYTES", 20_000)
     with open_file(rsclass.composite(dates, tmp_path / "median.tif", threads=1)) as written:
         assert np.array_equal(written.read(), np.median(values, axis=0))
     assert (np.max(held, axis=0) <= (20_000, 1)).all()
