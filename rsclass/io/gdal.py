@@ -66,6 +66,10 @@ def cache_limit(size: int) -> Iterator[None]:
         set_gdal_config("GDAL_CACHEMAX", before)
 
 
+# For work that reads each block once, where a full cache would only come on top of the tiles' memory.
+small_cache = ProcessWide(lambda: cache_limit(2**23))
+
+
 @ProcessWide
 @contextmanager
 def _process_settings() -> Iterator[None]:

@@ -1,5 +1,6 @@
 """``rsclass classify``."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,9 @@ from rsclass.classification.arrays import check_returnable, map_as_array
 from rsclass.classification.cluster import connect_cluster
 from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.scene import Classified, as_model, map_scene, warn_if_uncorrected
-from rsclass.io.gdal import gdal_settings
+from rsclass.io.gdal import gdal_settings, small_cache
 from rsclass.io.staging import check_output
+from rsclass.io.xarrays import is_xarray
 from rsclass.jobs.functions import job_function, parsed
 from rsclass.jobs.options import ClassifyJob
 from rsclass.scenes.scene import open_scene
@@ -56,6 +58,7 @@ def _write(job: ClassifyJob) -> Map:
     labellers = LabellerFactory(as_model(job.model), job)
     with (
         gdal_settings(),
+        small_cache if any(map(is_xarray, job.scene)) else nullcontext(),  # each chunk is computed once
         open_scene(job.scene, labellers.scene_options(job)) as opened,
         labellers.matched(opened) as matched,
         connect_cluster(job) as cluster,

@@ -17,12 +17,11 @@ import rasterio
 import rasterio.shutil
 from rasterio.io import DatasetWriter
 
-from rsclass.base.shared_state import ProcessWide
 from rsclass.base.threads import thread_count, thread_map
 from rsclass.errors import InputError
 from rsclass.grid.grid import Grid
 from rsclass.grid.tiles import Tile, Tiling
-from rsclass.io.gdal import GDAL_ERRORS, Raster, cache_limit, gdal_settings
+from rsclass.io.gdal import GDAL_ERRORS, Raster, gdal_settings, small_cache
 from rsclass.io.own_styles import style_path, with_checksum
 from rsclass.io.staging import PathLike, staged
 from rsclass.io.workspaces import unwritable
@@ -31,8 +30,6 @@ from rsclass.maps.legend_tags import LEGEND_TAG, band_element, legend_tag, rgb
 from rsclass.maps.qml import layer_style, map_style
 from rsclass.maps.read import NO_CLASS, look_up
 
-# A copy reads each block once, and a full cache would come on top of the tiles' memory.
-_small_cache = ProcessWide(lambda: cache_limit(2**23))
 _COG = {"driver": "COG", "level": 1, "bigtiff": "if_safer", "resampling": "nearest"}
 
 
@@ -83,7 +80,7 @@ def cog_writer(
             if writer.pixels != grid.height * grid.width:
                 raise ValueError("Every pixel of a raster must be written exactly once")
             # GDAL would compress its draft of the overviews, and far more slowly than the file itself.
-            with _small_cache, rasterio.Env(COG_TMP_COMPRESSION="NONE"):
+            with small_cache, rasterio.Env(COG_TMP_COMPRESSION="NONE"):
                 rasterio.shutil.copy(
                     plain, finished, compress=compress, num_threads=thread_count(threads), **_COG
                 )

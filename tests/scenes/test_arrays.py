@@ -5,6 +5,7 @@ import rioxarray
 import xarray
 from odc.geo.geobox import GeoBox
 from odc.geo.xr import xr_coords
+from rasterio.env import get_gdal_config
 
 import rsclass
 from rsclass.errors import InputError
@@ -130,3 +131,15 @@ def test_computed_chunks_wait_in_the_scratch_file(monkeypatch, room):
         assert np.array_equal(scene.read(tile)[0], values[:, *tile.within(Tile(0, 0, 50, 400))])
     assert np.array_equal(scene.read_decimated(Tile(0, 0, 50, 400), (10, 80))[0], values[:, 2::5, 2::5])
     assert (len(computed) == 60) == (room == 2**20)
+
+
+def test_gdal_keeps_few_blocks_of_a_file_behind_a_lazy_array(striped):
+    limits = []
+
+    def note(chunk):
+        limits.append(get_gdal_config("GDAL_CACHEMAX"))
+        return chunk
+
+    before, lazy = get_gdal_config("GDAL_CACHEMAX"), rioxarray.open_rasterio(striped.scene, chunks=32)
+    rsclass.classify(lazy.copy(data=lazy.data.map_blocks(note, meta=lazy.data._meta)), striped.model)
+    assert (set(limits), get_gdal_config("GDAL_CACHEMAX")) == ({2**23}, before)
