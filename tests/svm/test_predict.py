@@ -61,7 +61,7 @@ def with_cells(monkeypatch, machine, scaler, X, depth, degree):
     predictor = Predictor(machine, scaler)
     cascade = predictor.cascade
     cascade.products = cascade.rounded(1) if degree % 2 == 0 else None
-    cascade.winners = Winners(machine, cascade.single, cascade.single_errors, cascade.scaler)
+    cascade.winners = Winners(machine, cascade.double.vectors, cascade.scaler)
     predictor.compact(lambda: X, len(X), 1)
     assert predictor.cascade.cells is not None
     return predictor

@@ -17,11 +17,11 @@ def settled_by_winners(machine, X, merges=None, rounded=False):
     """The prediction, and which pixels no later stage had to decide."""
     predictor = Predictor(machine, merges=merges)
     cascade = predictor.cascade
-    cascade.winners = winners.Winners(machine, cascade.single, cascade.single_errors, cascade.scaler)
+    cascade.winners = winners.Winners(machine, cascade.double.vectors, cascade.scaler)
     cascade.winners.share = 1 / (2 * machine.classes)  # enough rounds for any vote
     cascade.products = cascade.rounded(1) if rounded else None
     whole = predictor.decide(X, slack=0.05)
-    cascade.single.weights[:] = cascade.double.weights[:] = 0
+    cascade.single.weights[:] = cascade.double.weights[:] = 0  # which only the later stages use
     return whole, predictor.decide(X, slack=0.05).margins == whole.margins
 
 
@@ -29,7 +29,9 @@ def settled_by_winners(machine, X, merges=None, rounded=False):
 def test_votes_that_no_class_wins_outright_are_settled_too(seed, monkeypatch):
     monkeypatch.setattr(winners, "COUNTS", 9000)
     rng = np.random.default_rng(seed)
-    machine = random_machine(rng, int(rng.integers(1, 20)), int(rng.integers(3, 25)), 30, 0.1, 3.0)
+    machine = random_machine(
+        rng, int(rng.integers(1, 20)), int(rng.integers(3, 25)), 30, 0.1, 1e6 if seed % 3 == 1 else 3
+    )
     X = awkward_pixels(rng, machine)[1000:]
     values = decision_values(machine, X)
     labels, clear = voted(machine, values), clear_of_ties(machine, values)
@@ -37,7 +39,7 @@ def test_votes_that_no_class_wins_outright_are_settled_too(seed, monkeypatch):
 
     prediction, settled = settled_by_winners(machine, X, rounded=seed % 3 == 0)
     assert (prediction.labels == labels)[clear].all()
-    np.testing.assert_allclose(prediction.margins[clear], margins[clear], atol=0.05)
+    np.testing.assert_allclose(prediction.margins[clear], margins[clear], rtol=1e-6, atol=0.05)
     assert settled[:1000][margins[:1000] < 0].mean() > 0.5
 
 

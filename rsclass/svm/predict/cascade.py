@@ -61,9 +61,10 @@ class Cascade:
         self.double_errors = machine.weight_sums(roundings + len(vectors)) * 2.0**-52
         self.single_errors = machine.weight_sums(roundings) * 2.0**-24 + 2 * self.double_errors
         if machine.classes >= MANY_CLASSES and not isinstance(machine, TreePlanes):
-            winners = Winners(machine, self.single, self.single_errors, self.scaler)
+            winners = Winners(machine, self.double.vectors, self.scaler)
             if winners.share < SMALL_SHARE:
-                self.winners, self.fallback = winners, self.fallback * min(2.5 * winners.share, 1)
+                self.winners = winners
+                self.cost = self.fallback = self.fallback * 2.5 * winners.share
 
     def stages(self, slack: float, shortcuts: bool) -> Iterator[Stage]:
         """The stages whose error can be below ``slack``, with working arrays for one thread."""
@@ -71,8 +72,13 @@ class Cascade:
         if shortcuts and (cells := self.cells) is not None:
             yield Stage(settle_cells, np.float32, 0, (cells, Queues.of(cells)))
         single, rounded = (empty_block(bands, np.float32), self.scaler), (*blocks_for(bands), self.scaler)
-        if shortcuts and self.winners and self.single_errors.max() < min(4 * slack, 0.9):
-            yield Stage(self.winners.settle, np.float32, None, (self.products, self.cells is not None))
+        if shortcuts and (winners := self.winners):
+            guessed = self.cells is not None
+            if self.single_errors.max() < min(4 * slack, LARGEST_ERROR):
+                whole = self.products or self.single
+                yield Stage(winners.settle, np.float32, None, (whole, self.single_errors, guessed))
+            else:
+                yield Stage(winners.settle, np.float64, None, (self.double, self.double_errors, guessed))
         if shortcuts and (products := self.products):
             yield Stage(settle_products, np.float32, 0, (*rounded, products))
         if self.single_errors.max() < min(4 * slack, 0.9):
@@ -133,7 +139,7 @@ class Cascade:
         """
         machine, count = self.machine, 1 << LEAST_DEPTH
         direct = planning.direct_cost(machine)
-        winners = self.winners or Winners(machine, self.single, self.single_errors, self.scaler)
+        winners = self.winners or Winners(machine, self.double.vectors, self.scaler)
         terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), 1.15 * winners.share + 0.04
         setup = 2e8 + 2e7 * pairs + 8000 * direct + count * planning.building_cost(machine, terms)
         cost = share * direct + planning.sorting_cost(machine) + planning.series_cost(terms, np.array(pairs))

@@ -44,30 +44,30 @@ class Standings(NamedTuple):
 
 
 class Winners:
-    """This stage, for a machine that has every pair. ``single`` has its vectors, with these ``errors``.
+    """This stage, for a machine that has every pair. ``scaler`` leads from pixels to its ``vectors``.
 
     ``share`` is the cost of one class's pairs, as a share of the cost of all.
     """
 
-    def __init__(self, machine: Machine, single: Expansion, errors: np.ndarray, scaler: Scaler) -> None:
-        self._machine, self._vectors, self._errors, self._scaler = machine, single.vectors, errors, scaler
+    def __init__(self, machine: Machine, vectors: np.ndarray, scaler: Scaler) -> None:
+        self._machine, self._scaler, (total, bands) = machine, scaler, vectors.shape
         sides, count = machine.pairs[machine.columns], machine.classes
         self._entries = {label: own // 2 for label, own in class_members(sides.ravel()).items()}
-        self._parts: dict[int, tuple[Rivals, np.ndarray, Expansion]] = {}
+        self._parts: dict[tuple[int, np.dtype], tuple[Rivals, np.ndarray, Expansion]] = {}
 
-        used = np.zeros((count, len(self._vectors)), bool)
+        used = np.zeros((count, total), bool)
         used[sides.T, machine.rows] = True
-        each, sizes = self._vectors.shape[1] + 7, np.count_nonzero(used, axis=1)
+        each, sizes = bands + 7, np.count_nonzero(used, axis=1)
         costs = each * sizes + 3 * np.bincount(sides.ravel(), minlength=count) + VOTE_COST * count
-        self._whole = each * len(self._vectors) + 3 * len(sides) + VOTE_COST * len(machine.pairs)
+        self._whole = each * total + 3 * len(sides) + VOTE_COST * len(machine.pairs)
         # Classes with many vectors tend to be the common ones.
         self.share = float(np.average(costs, weights=sizes + 1) / self._whole)
 
-        owners = np.zeros(len(self._vectors), np.intp)
+        owners = np.zeros(total, np.intp)
         owners[machine.rows] = np.where(machine.weights > 0, *sides.T)
-        self._centres = np.zeros((count, self._vectors.shape[1]), np.float32)
+        self._centres = np.zeros((count, bands))
         for label, own in class_members(owners).items():
-            self._centres[label] = self._vectors[own].mean(axis=0)
+            self._centres[label] = vectors[own].mean(axis=0)
 
     def settle(
         self,
@@ -76,30 +76,32 @@ class Winners:
         pair_table: PairTable,
         buffers: VoteBuffers,
         prediction: Prediction,
-        products: Products | None,
+        whole: Expansion | Products,
+        errors: np.ndarray,
         guessed: bool,
     ) -> int:
-        """As the functions in ``direct``, and in 16 bits if there are ``products``.
+        """As the functions in ``direct``, in the precision of ``whole``. An expansion has these ``errors``.
 
         If ``guessed``, the first leaders are the labels that an earlier stage was unsure of.
         """
         (count, bands), left = self._centres.shape, 0
-        block, blocks = empty_block(bands, np.float32), blocks_for(bands)
+        dtype = whole.vectors.dtype if isinstance(whole, Expansion) else np.dtype(np.float32)
+        block, blocks = empty_block(bands, dtype), blocks_for(bands)
         if not guessed:
             distances = np.empty(len(prediction.labels), np.float32)
             nearest = np.empty(len(distances), np.int32)
-            find_nearest(pixels, todo, block, self._scaler, self._centres, nearest, distances)
+            find_nearest(pixels, todo, block, self._scaler, self._centres.astype(dtype), nearest, distances)
             prediction.labels[todo] = nearest[todo]
 
         def try_class(label: int, standings: Standings, waiting: np.ndarray) -> None:
-            rivals, used, part = self._part(label)
+            rivals, used, part = self._part(label, dtype)
             chosen = standings.pixels[waiting]
             common = pixels, chosen, waiting, pair_table, buffers, prediction, standings, rivals, self._scaler
-            if products is None:
-                part = part._replace(vectors=self._vectors.take(used, axis=0))
-                _try_in_float32(*common, block, part, self._errors)
+            if isinstance(whole, Expansion):
+                part = part._replace(vectors=whole.vectors.take(used, axis=0))
+                _try_in_floats(*common, block, part, errors)
             else:
-                _try_in_16_bits(*common, *blocks, products.part(used, rivals.pairs, part))
+                _try_in_16_bits(*common, *blocks, whole.part(used, rivals.pairs, part))
 
         alike = todo[np.argsort(prediction.labels[todo], kind="stable")]
         for some in np.array_split(alike, len(todo) * count // COUNTS + 1):
@@ -124,21 +126,25 @@ class Winners:
         cost = (pixels + leaders * spare) * self.share + leaders * CALL_COST / self._whole
         return cost < 0.8 * (pixels + spare)
 
-    def _part(self, label: int) -> tuple[Rivals, np.ndarray, Expansion]:
-        """A class's rivals, the vectors of its pairs, and an expansion over those with a column a rival."""
-        if label not in self._parts:
+    def _part(self, label: int, dtype: np.dtype) -> tuple[Rivals, np.ndarray, Expansion]:
+        """A class's rivals, the vectors of its pairs, and their weights, with a column for each rival."""
+        if (label, dtype) not in self._parts:
             machine, own = self._machine, self._entries.get(label, np.arange(0))
             pairs = np.flatnonzero((machine.pairs[:, 0] == label) | (machine.pairs[:, 1] == label))
             first, second = machine.pairs[pairs].T
             rivals = Rivals(label, first + second - label, pairs, np.where(first == label, 1.0, -1.0))
             used, rows = np.unique(machine.rows[own], return_inverse=True)
-            columns, no_bands = np.searchsorted(pairs, machine.columns[own]), self._vectors[used, :0]
-            self._parts[label] = rivals, used, Expansion.of(no_bands, rows, columns, machine.weights[own])
-        return self._parts[label]
+            columns, no_bands = np.searchsorted(pairs, machine.columns[own]), np.empty((len(used), 0), dtype)
+            self._parts[label, dtype] = (
+                rivals,
+                used,
+                Expansion.of(no_bands, rows, columns, machine.weights[own]),
+            )
+        return self._parts[label, dtype]
 
 
 @compiled
-def _try_in_float32(
+def _try_in_floats(
     pixels: PixelArray,
     chosen: np.ndarray,
     waiting: np.ndarray,
