@@ -1,6 +1,6 @@
 """How functions are compiled: serial, without the GIL, on first use, and cached where that is possible.
 
-This file, rsclass.base.jit, is the only one that uses numba's private names.
+Only rsclass.base.jit uses numba's private names.
 """
 
 import gc
@@ -8,17 +8,18 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from llvmlite import binding, ir
-from numba import config, njit, types
+from numba import __version__, config, njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
 from numba.extending import is_jitted
 
@@ -28,6 +29,7 @@ LONGEST_WAIT = 20  # seconds, for another process that is compiling the same fun
 
 # numba's cache misses a change to a function that is called from another file. The cache's file names come
 # from qualified names, so a checksum of all compiled modules in those keeps an upgrade from running old code.
+# They are those that name this module, as its own docstring does.
 _SOURCES = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))
 _CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"rsclass.base.jit" in source))
 
@@ -65,7 +67,7 @@ class _CollectorPause(event.Listener):
     def on_end(self, ended: event.Event) -> None:
         self.depth -= 1
         if not self.depth and self.was_enabled:
-            if not gc.get_freeze_count():  # counts all that numba made as old, so it is not searched now
+            if not gc.get_freeze_count():  # moves numba's objects to the oldest generation, unsearched
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()
@@ -76,13 +78,16 @@ event.register("numba:compile", _CollectorPause())
 
 
 class _CheckedFile:
-    """numba's cache of one function, with a checksum: damaged machine code would crash, or be wrong."""
+    """numba's cache of one function, with a checksum: damaged machine code would crash, or be wrong.
+
+    An entry also says what it is for. numba writes its index first, and a kill can leave an old file there.
+    """
 
     def __init__(self, file: IndexDataCacheFile) -> None:
         self._file, self.flush = file, file.flush
 
     def save(self, key: Any, data: Any) -> None:
-        content = dumps(data)
+        content = dumps(((__version__, key), data))
         self._file.save(key, (zlib.crc32(content), content))
 
     def load(self, key: Any) -> Any:
@@ -92,9 +97,18 @@ class _CheckedFile:
                 return None
             checksum, content = entry
             if checksum == zlib.crc32(content):
-                return pickle.loads(content)
+                purpose, data = pickle.loads(content)
+                if purpose == (__version__, key):
+                    return data
         self.flush()
         return None
+
+
+@cache
+def _link_runtime() -> None:
+    """Tell LLVM where numba's C functions are. numba would also compile others, which cached code holds."""
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 class _Cache(FunctionCache):
@@ -105,7 +119,7 @@ class _Cache(FunctionCache):
         self._cache_file: Any = _CheckedFile(self._cache_file)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
+        _link_runtime()
         return self._load_overload(sig, target_context)
 
 
@@ -205,8 +219,8 @@ def compiled(function: Callable) -> Any:
         with global_compiler_lock, ExitStack() as stack:
             dispatcher.targetoptions["_nrt"] = _allocates(function)
             with suppress(RuntimeError, OSError):  # with no folder to write in, each compiles for itself
-                cache = dispatcher._cache = _Cache(function)
-                lock = FileLock(Path(cache.cache_path, f"{function.__name__}.lock"))
+                dispatcher._cache = _Cache(function)
+                lock = FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock"))
                 stack.enter_context(lock.acquire(LONGEST_WAIT, poll_interval=0.01))
             return load_or_compile(signature)
 

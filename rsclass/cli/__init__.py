@@ -16,6 +16,7 @@ class _Commands(click.Group):
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
         """The entry of a process that is ours alone, unlike ``main.main``."""
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin beside ours
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # it would search every installed package
         gc.set_threshold(200_000)  # collecting during imports and at exit costs a fifth of a small job
         try:
             with stoppable():

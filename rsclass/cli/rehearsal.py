@@ -13,7 +13,7 @@ VECTORS, BANDS = 1000, 2  # a model for which cells pay
 
 
 def rehearse() -> None:
-    """Call what a default run calls after its first fit, in the same order and with the same types."""
+    """Call what a default run calls after its first fit, with the same types."""
     rng = np.random.default_rng(0)
     vectors, rows = rng.normal(size=(VECTORS, BANDS)), np.arange(VECTORS)
     weights, samples = np.sign(vectors[:, 0]), rng.normal(size=(LEAST_SAMPLE, BANDS))
@@ -23,10 +23,12 @@ def rehearse() -> None:
         predictor.decide(X, slack=np.inf, values=True)  # in float32
         predictor.decide(X, values=True)  # and in float64
     vote, shape = Vote(1, (0.0,) * BANDS, ((1.0,) * BANDS,) * AXES), (1, len(pixels))
-    vote(np.zeros(shape, np.uint8), vote.guide(pixels, shape))
+    guide = vote.guide(pixels, shape)
     predictor.compact(lambda: pixels, 10**7, threads=1)
     predictor.decide(pixels)
     Landmarks.of(pixels).distances(pixels, np.arange(len(pixels)), predictor.scaler)
+    # A run needs the vote before the cells. It comes last so that a quick run compiles it, and does not wait.
+    vote(np.zeros(shape, np.uint8), guide)
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ from rsclass.base import jit
 from rsclass.base.jit import compiled, inlined
 
 MODULE = """
+import numpy as np
 from rsclass.base.jit import compiled
 from rsclass.base.jit import BYTES
 
 @compiled
 def width():
-    return BYTES
+    return np.full(3, BYTES)[1:]  # an array, so that cached code needs numba's runtime
 """
 
 
@@ -30,7 +31,7 @@ def from_cache(tmp_path):
     (tmp_path / "probe.py").write_text(MODULE)
 
     def run(first="", **variables):
-        code = f"{first}\nfrom probe import *\nassert width() == BYTES\nprint(len(width.stats.cache_hits))"
+        code = f"{first}\nfrom probe import *\nassert width()[0] == BYTES\nprint(len(width.stats.cache_hits))"
         variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | variables
         return bool(int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=variables)))
 
@@ -52,6 +53,16 @@ def test_a_damaged_cache_is_rebuilt(from_cache, tmp_path):
         path.write_bytes(harm(path.read_bytes()))
         assert not from_cache()
         assert from_cache()
+
+
+def test_an_entry_for_other_code_is_not_loaded(from_cache, tmp_path):
+    from_cache()
+    from_cache(NUMBA_CPU_FEATURES="", NUMBA_CPU_NAME="generic")
+    first, second = (tmp_path / "cache").rglob("*.nbc")
+    contents = first.read_bytes(), second.read_bytes()
+    first.write_bytes(contents[1])
+    second.write_bytes(contents[0])
+    assert not from_cache()
 
 
 @pytest.fixture
