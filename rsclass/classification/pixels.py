@@ -75,7 +75,7 @@ class ModelLabeller:
         options = self.options
         if self.confidence:
             margins, shares = layers["margin"], layers.get("share", 1.0)
-            signs = np.where(index == own, np.float32(1), np.float32(-1))
+            signs = 1 - 2 * (index != own).view(np.int8)
             if least := options.min_confidence:
                 # Exact wherever the slack could carry a pixel across the threshold, since that is a label.
                 low, high = (self.confidence(signs * margins + off, shares) for off in (-SLACK, SLACK))

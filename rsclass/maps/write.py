@@ -94,8 +94,8 @@ def cog_writer(
 
 
 def _checksum(pixels: np.ndarray) -> int:
-    """It adds up over tiles, however they are cut."""
-    return int(pixels.view(f"u{min(pixels.itemsize, 4)}").sum(dtype=np.uint64))
+    """It adds up over tiles, however they are cut, modulo 2^32."""
+    return int(pixels.view(f"u{min(pixels.itemsize, 4)}").sum(dtype=np.uint32))
 
 
 def _holds(path: Path, grid: Grid, checksum: int, threads: int | None) -> bool:
@@ -107,7 +107,8 @@ def _holds(path: Path, grid: Grid, checksum: int, threads: int | None) -> bool:
 
     try:
         with closing(Raster(path)) as raster:
-            return sum(thread_map(of_tile, Tiling(grid.shape, (512, 2048)), threads)) == checksum
+            found = sum(thread_map(of_tile, Tiling(grid.shape, (512, 2048)), threads))
+        return (found - checksum) % 2**32 == 0
     except InputError:
         return False
 

@@ -46,8 +46,10 @@ class Confidence:
             inputs[falling] = 0
 
     def __call__(self, margins: np.ndarray, shares: np.ndarray | float = 1.0) -> np.ndarray:
-        rise = self.slope * margins.clip(-MARGIN_RANGE, MARGIN_RANGE) + self.share_slope * (shares - 1)
-        return _logistic(rise + self.intercept)
+        rise = margins.clip(-MARGIN_RANGE, MARGIN_RANGE)
+        rise *= self.slope  # in place, since this runs over every pixel of a scene
+        rise += self.share_slope * shares + (self.intercept - self.share_slope)
+        return _logistic(rise)
 
 
 def _logistic_regression(inputs: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -65,7 +67,7 @@ def _logistic_regression(inputs: np.ndarray, targets: np.ndarray, counts: np.nda
 
 
 def _logistic(x: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
+    return (np.tanh(x * 0.5) + 1) * 0.5
 
 
 @dataclass(frozen=True, eq=False)
