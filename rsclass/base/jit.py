@@ -123,7 +123,7 @@ class _Cache(FunctionCache):
         return self._load_overload(sig, target_context)
 
 
-# They serve closures, with blocks, array expressions, literal_unroll and parallel loops, which we do not use.
+# They serve closures, with blocks, literal_unroll and parallel loops, or fuse operations on whole arrays.
 _NEEDLESS_PASSES = {
     "with_lifting",
     "inline_closure_likes",
