@@ -51,14 +51,15 @@ class Winners:
 
     def __init__(self, machine: Machine, vectors: np.ndarray, scaler: Scaler) -> None:
         self._machine, self._scaler, (total, bands) = machine, scaler, vectors.shape
-        sides, count = machine.pairs[machine.columns], machine.classes
-        self._entries = {label: own // 2 for label, own in class_members(sides.ravel()).items()}
+        count, lengths = machine.classes, np.bincount(machine.columns, minlength=len(machine.pairs))
+        self._by_pair = np.argsort(machine.columns, kind="stable").astype(np.int32), lengths.cumsum(), lengths
         self._parts: dict[tuple[int, np.dtype], tuple[Rivals, np.ndarray, Expansion]] = {}
 
+        sides = machine.pairs.astype(np.min_scalar_type(count)).take(machine.columns, axis=0)
         used = np.zeros((count, total), bool)
         used[sides.T, machine.rows] = True
         each, sizes = bands + 7, np.count_nonzero(used, axis=1)
-        costs = each * sizes + 3 * np.bincount(sides.ravel(), minlength=count) + VOTE_COST * count
+        costs = each * sizes + 3 * np.bincount(machine.pairs.ravel(), lengths.repeat(2)) + VOTE_COST * count
         self._whole = each * total + 3 * len(sides) + VOTE_COST * len(machine.pairs)
         # Classes with many vectors tend to be the common ones.
         self.share = float(np.average(costs, weights=sizes + 1) / self._whole)
@@ -129,12 +130,14 @@ class Winners:
     def _part(self, label: int, dtype: np.dtype) -> tuple[Rivals, np.ndarray, Expansion]:
         """A class's rivals, the vectors of its pairs, and their weights, with a column for each rival."""
         if (label, dtype) not in self._parts:
-            machine, own = self._machine, self._entries.get(label, np.arange(0))
+            machine, (order, ends, lengths) = self._machine, self._by_pair
             pairs = np.flatnonzero((machine.pairs[:, 0] == label) | (machine.pairs[:, 1] == label))
             first, second = machine.pairs[pairs].T
             rivals = Rivals(label, first + second - label, pairs, np.where(first == label, 1.0, -1.0))
+            columns = np.arange(len(pairs)).repeat(lengths[pairs])
+            own = order[np.arange(len(columns)) + (ends[pairs] - lengths[pairs].cumsum())[columns]]
             used, rows = np.unique(machine.rows[own], return_inverse=True)
-            columns, no_bands = np.searchsorted(pairs, machine.columns[own]), np.empty((len(used), 0), dtype)
+            no_bands = np.empty((len(used), 0), dtype)
             self._parts[label, dtype] = (
                 rivals,
                 used,
