@@ -5,24 +5,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rsclass.base.grouping import class_members
 from rsclass.base.threads import one_blas_thread, thread_map
 from rsclass.svm.blocks import Scaler, empty_block
 from rsclass.svm.machine import Machine
 from rsclass.svm.predict.cells import Cells
-from rsclass.svm.predict.planning import MAX_TERMS, REACH, Plan, Tree
-from rsclass.svm.predict.series import FOUR, Terms, factors, project, raised_terms, table_for
+from rsclass.svm.predict.planning import REACH, Tree
+from rsclass.svm.predict.series import Terms, factors, project, raised_terms, table_for
 from rsclass.svm.simd import lane_count
 
+LANES = lane_count(np.float64)
+HELD = 2**17  # terms that a task holds at once
 
-def _tasks(chosen: Plan, sizes: np.ndarray, lanes: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of cells of one degree, each with as many of their pairs as the cache has room for."""
-    order = np.argsort(chosen.listed.sum(axis=1), kind="stable")
-    for degree in np.unique(chosen.degrees):
-        alike = order[chosen.degrees[order] == degree]
-        for start in range(0, len(alike), lanes):
-            cells = alike[start : start + lanes]
-            pairs, most = np.flatnonzero(chosen.listed[cells].any(axis=0)), MAX_TERMS // sizes[cells[0]] + 1
-            yield from ((cells, pairs[first : first + most]) for first in range(0, len(pairs), most))
+
+def _tasks(degrees: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """A degree, and the pairs and cells of some of its series. Those of one pair lie together."""
+    for degree in np.unique(degrees[degrees > 0]).tolist():
+        pairs, cells = np.nonzero(degree == degrees.T)
+        step = min(HELD // sizes[degree], 256) // LANES * LANES
+        for start in range(0, len(pairs), step):
+            yield degree, pairs[start : start + step], cells[start : start + step]
 
 
 def build(
@@ -33,40 +35,39 @@ def build(
     errors: np.ndarray,
     moments: np.ndarray | None,
     tree: Tree,
-    chosen: Plan,
+    degrees: np.ndarray,
     threads: int | None,
 ) -> Cells:
-    """The series of a level of cells. ``scaler`` leads from pixels to the ``vectors`` and the tree.
+    """The series of a level of cells, as planned. ``scaler`` leads from pixels to ``vectors`` and the tree.
 
     For each pair, ``norms`` is at least its function's, and ``errors`` bounds a sum of its terms in float64.
     With its ``moments``, the bound takes a pixel's direction into account.
     """
-    degrees, listed = chosen
-    count, bands, lanes = len(degrees), vectors.shape[1], lane_count(np.float64)
-    terms, centres = Terms.up_to(int(degrees.max()), bands), tree.centres[count : 2 * count]
-    sizes = np.array([math.comb(bands + degree, degree) for degree in degrees.tolist()])
-    counts, places = listed.sum(axis=1), listed.cumsum(axis=1) - 1
-    starts = np.append(0, (sizes * -(-counts // FOUR)).cumsum())
-    series, rest = np.zeros((starts[-1], FOUR), np.float32), np.zeros(listed.shape, np.float32)
-    steep = np.zeros((count, counts.max(), 0 if moments is None else bands, 2), np.float32)
+    count, bands, highest = len(degrees), vectors.shape[1], int(degrees.max())
+    terms, centres = Terms.up_to(highest, bands), tree.centres[count : 2 * count]
+    sizes = np.array([0, *(math.comb(bands + degree, degree) for degree in range(1, highest + 1))])
+    order, counts = np.argsort(-degrees, axis=1, kind="stable"), np.count_nonzero(degrees, axis=1)
+    listed, places = np.ascontiguousarray(order[:, : counts.max()]), order.argsort(axis=1)
+    falling = np.take_along_axis(degrees, listed, 1)
+    lengths = sizes[falling[:, ::2]]
+    starts = lengths.cumsum().reshape(lengths.shape) - lengths
+    series, rest = np.zeros((lengths.sum(), 2), np.float32), np.zeros(listed.shape, np.float32)
+    steep = np.zeros((*listed.shape, 0 if moments is None else bands, 2), np.float32)
     gentle, weight_sums = np.ones(listed.shape, np.float32), machine.weight_sums()
     farthest = np.linalg.norm(vectors, axis=1).max() + np.linalg.norm(centres, axis=1)
-
     by_pair = [(vectors[machine.rows[own]], machine.weights[own]) for own in machine.entries_by_pair()]
 
-    def fill(task: tuple[np.ndarray, np.ndarray]) -> None:
-        cells, pairs = task
-        degree, around = int(degrees[cells[0]]), empty_block(bands, np.float64)
-        around[:, : len(cells)], scales = centres[cells].T, factors(degree, bands)
-        work = empty_block(bands, np.float64), table_for(terms, np.float64)
-        sums = empty_block(len(pairs) * len(scales), np.float64).reshape(len(pairs), len(scales), lanes)
-        for pair, its_sums in zip(pairs, sums, strict=True):
-            project(around, *by_pair[pair], terms, degree, *work, its_sums)
-        lane, which = np.nonzero(listed[cells][:, pairs])
-        found, cell, pair = sums[which, :, lane], cells[lane], pairs[which]
-        place = places[cell, pair]
-        rows = (starts[cell] + place // FOUR * len(scales))[:, None] + np.arange(len(scales))
-        series[rows, place[:, None] % FOUR] = coefficients = found * scales
+    def fill(task: tuple[int, np.ndarray, np.ndarray]) -> None:
+        degree, pair, cell = task
+        place, scales = places[cell, pair], factors(degree, bands)
+        found = np.vstack(
+            [
+                _sums(*by_pair[each], centres[cell[own]], terms, degree)
+                for each, own in class_members(pair).items()
+            ]
+        )
+        rows = starts[cell, place // 2][:, None] + np.arange(len(scales))
+        series[rows, place[:, None] % 2] = coefficients = found * scales
         kept = np.sqrt(np.einsum("ij,ij->i", found, coefficients)) * (1 - 1e-6) - errors[pair]
         rest[cell, place] = 1.01 * np.sqrt(norms[pair] ** 2 - kept.clip(0) ** 2)
         if moments is not None:
@@ -78,13 +79,28 @@ def build(
                 steep[cell, place], gentle[cell, place] = columns / unit[:, None, None], others / unit**2
 
     with one_blas_thread:
-        list(thread_map(fill, _tasks(chosen, sizes, lanes), threads))
+        list(thread_map(fill, _tasks(degrees, sizes), threads))
     # By Cauchy and Schwarz the terms' sizes add up to at most the norm, and each is rounded this often.
-    roundings = sizes.max() + (degrees.max() + 2) * (bands + 6) + 20 + REACH * math.sqrt(bands)
-    floors, pairs = norms * roundings * 2.0**-24 + errors, np.argsort(~listed, axis=1, kind="stable")
-    where = scaler, tree.axes, tree.splits, tree.limits, centres
-    bounds = rest, steep, gentle, floors
-    return Cells(*where, degrees, terms, np.ascontiguousarray(pairs), counts, starts, series, *bounds)
+    roundings = sizes[-1] + (highest + 2) * (bands + 6) + 20 + REACH * math.sqrt(bands)
+    where, floors = (
+        (scaler, tree.axes, tree.splits, tree.limits, centres),
+        norms * roundings * 2.0**-24 + errors,
+    )
+    return Cells(*where, falling, terms, listed, counts, starts, series, rest, steep, gentle, floors)
+
+
+def _sums(
+    vectors: np.ndarray, weights: np.ndarray, centres: np.ndarray, terms: Terms, degree: int
+) -> np.ndarray:
+    """By (centre, term), the sum of the weighted vectors' terms, without their factors."""
+    (count, bands), found = centres.shape, []
+    around, offsets, table = *(empty_block(bands, np.float64) for _ in range(2)), table_for(terms, np.float64)
+    for start in range(0, count, LANES):
+        some, sums = centres[start : start + LANES], empty_block(len(factors(degree, bands)), np.float64)
+        around[:, : len(some)] = some.T
+        project(around, vectors, weights, terms, degree, offsets, table, sums)
+        found.append(sums.T[: len(some)])
+    return np.vstack(found)
 
 
 def _slope_matrices(moments: np.ndarray, centres: np.ndarray, found: np.ndarray, degree: int) -> np.ndarray:

@@ -141,16 +141,14 @@ class Cascade:
         direct = planning.direct_cost(machine)
         winners = self.winners or Winners(machine, self.double.vectors, self.scaler)
         terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), 1.15 * winners.share + 0.04
-        setup = 2e8 + 2e7 * pairs + 8000 * direct + count * planning.building_cost(machine, terms)
-        cost = share * direct + planning.sorting_cost(machine) + planning.series_cost(terms, np.array(pairs))
+        building = count * planning.building_cost(machine, terms, len(machine.weights))
+        setup = 2e8 + 2e7 * pairs + 8000 * direct + building
+        cost = share * direct + planning.sorting_cost(machine) + pairs * (1.2 * terms + 60)
         if pixels * (0.85 * self.fallback - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
             return
         tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), LEAST_DEPTH)
-        linear = planning.Plan(np.ones(count, np.intp), np.ones((count, pairs), bool))
-        self.cells, self.cost = (
-            self._build(machine.weight_sums() + 1e-30, None, tree, linear, threads),
-            float(cost),
-        )
+        linear, sums = np.ones((count, pairs), np.intp), machine.weight_sums() + 1e-30
+        self.cells, self.cost = self._build(sums, None, tree, linear, threads), cost
         self.winners, self.fallback = winners, share * direct
 
     def compact(
@@ -163,20 +161,20 @@ class Cascade:
     ) -> None:
         """Build cells for ``pixels`` pixels like ``sample``, whose ``prediction`` has the values."""
         machine, labels, norms = self.machine, prediction.labels, self.norms(threads)
-        involves_winner = (machine.pairs == np.arange(machine.classes)[:, None, None]).any(axis=2)[labels]
-        sizes = np.where(involves_winner, np.abs(prediction.values), np.inf)
+        involved = (machine.pairs == np.arange(machine.classes)[:, None, None]).any(axis=2)
+        pairs = np.nonzero(involved)[1].reshape(machine.classes, -1)[labels]
+        sizes = np.abs(np.take_along_axis(prediction.values, pairs, 1))
         # A pair's error matters to the margin only as far as it can bring that pair below the smallest.
         spare = (sizes.min(axis=1, keepdims=True) - slack).clip(0)
         by_direction = planning.direction_pays(machine, pixels, self.fallback)
-        allowed_tail = ((sizes - spare) / norms).min(axis=1) * (
-            planning.DIRECTION_GAIN if by_direction else 1
-        )
+        allowed = (sizes - spare) / norms[pairs] * (planning.DIRECTION_GAIN if by_direction else 1)
 
         points = (self.scaler.apply(sample) * UNIT).clip(-planning.REACH, planning.REACH)
         tree = planning.Tree.grow(points, planning.DEPTHS[-1])
-        if chosen := planning.plan(machine, tree, points, labels, allowed_tail, pixels, self.fallback):
+        degrees = planning.plan(machine, tree, planning.Sample(points, pairs, allowed), pixels, self.fallback)
+        if degrees is not None:
             moments = self._moments(threads) if by_direction else None
-            self.cells, self.cost = self._build(norms, moments, tree, chosen, threads), self.fallback / 10
+            self.cells, self.cost = self._build(norms, moments, tree, degrees, threads), self.fallback / 10
 
     def _vectors(self) -> np.ndarray:
         return self.double.vectors * UNIT
@@ -186,8 +184,8 @@ class Cascade:
         norms: np.ndarray,
         moments: np.ndarray | None,
         tree: planning.Tree,
-        chosen: planning.Plan,
+        degrees: np.ndarray,
         threads: int | None,
     ) -> Cells:
         scaler, errors = self.scaler.then(np.zeros(tree.axes.shape[1]), UNIT), 4 * self.double_errors
-        return build(self.machine, scaler, self._vectors(), norms, errors, moments, tree, chosen, threads)
+        return build(self.machine, scaler, self._vectors(), norms, errors, moments, tree, degrees, threads)

@@ -7,7 +7,7 @@ import numpy as np
 from rsclass.base.jit import compiled, inlined
 from rsclass.svm.blocks import PixelArray, Scaler, empty_block, fill_block
 from rsclass.svm.kernel import dot
-from rsclass.svm.predict.series import FOUR, Terms, evaluate, table_for
+from rsclass.svm.predict.series import Terms, envelope_of, evaluate, fill_table, table_for, tail_bound
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers, vote
 from rsclass.svm.simd import (
     EIGHT,
@@ -30,10 +30,12 @@ class Cells(NamedTuple):
     """A complete binary tree of cells, and each one's series, in float32 and scaled by ``scaler``.
 
     Node n, from 1, sends a pixel to node 2n + 1 if it lies beyond ``limits[n]`` along ``axes[splits[n]]``,
-    and else to 2n. A cell has a series of its entry in ``degrees``, from its row in ``starts`` on, for the
-    first ``counts`` of its ``pairs``. The error of each is at most its entry in ``norms`` times the root of
-    the Poisson tail, plus the pair's entry in ``floors``. In a direction e, the tail counts only by the
-    sum of ``gentle`` and the squares of e's products with the two columns of ``steep``, if that is below 1.
+    and else to 2n. A cell has series for the first ``counts`` of its ``pairs``, in falling ``degrees``. They
+    go in couples of one degree, whose rows in ``series`` begin at ``starts``.
+
+    The error of each is at most its entry in ``norms`` times the root of the Poisson tail, plus the pair's
+    entry in ``floors``. In a direction e, the tail counts only by the sum of ``gentle`` and the squares of
+    e's products with the two columns of ``steep``, if that is below 1.
     """
 
     scaler: Scaler
@@ -81,7 +83,7 @@ class Queues(NamedTuple):
             empty_block(len(cells.axes) + 1, np.float32),
             np.empty(lanes, np.uint32),
             table_for(cells.terms, np.float32),
-            aligned_empty((cells.counts.max() + FOUR, lanes), np.float32),
+            aligned_empty((4, lanes), np.float32),
         )
 
 
@@ -177,22 +179,44 @@ def _decide_queue(
     _transpose_all(queues.rows[cell], queues.block)
     for band in range(len(block)):
         store(block, band * lanes, load(block, band * lanes) - cells.centres[cell, band])
-    listed, totals = cells.pairs[cell][: cells.counts[cell]], queues.totals[: cells.counts[cell]]
-    series = cells.series[cells.starts[cell] :]
-    envelope, squared, spread = evaluate(
-        series, cells.terms, cells.degrees[cell], block, queues.table, totals
-    )
-    for i in range(len(listed)):
-        at = listed[i] * lanes
-        store(buffers.sums, at, if_greater(np.inf, spread, envelope * load(totals, i * lanes), 0))
-        first = second = filled(block, 0)
-        steep = cells.steep[cell, i]
-        for band in range(len(steep)):
-            offset = load(block, band * lanes)
-            first, second = first + offset * steep[band, 0], second + offset * steep[band, 1]
-        counted = lesser_of(squared, first * first + second * second + squared * cells.gentle[cell, i])
-        error = spread * square_root(counted) * cells.norms[cell, i] + cells.floors[listed[i]]
-        store(buffers.errors, at, if_greater(np.inf, spread, error, np.inf))
+    listed, degrees, starts = cells.pairs[cell][: cells.counts[cell]], cells.degrees[cell], cells.starts[cell]
+    envelope, squared = envelope_of(block)
+    place, degree, spread = 0, 0, squared
+    while place < len(listed):
+        if degrees[place] != degree:
+            degree = degrees[place]
+            fill_table(cells.terms, degree, block, queues.table)
+            spread = tail_bound(envelope, squared, degree)
+        last = place + 2 if place + 2 < len(listed) and degrees[place + 2] == degree else place
+        evaluate(
+            cells.series,
+            starts[place // 2],
+            starts[last // 2],
+            cells.terms,
+            degree,
+            queues.table,
+            queues.totals,
+        )
+        for i in range(place, min(last + 2, len(listed))):
+            value = envelope * load(queues.totals, (i - place) * lanes)
+            error = spread * _counted_length(cells, cell, i, block, squared) * cells.norms[cell, i]
+            store(buffers.sums, listed[i] * lanes, if_greater(np.inf, spread, value, 0))
+            error = if_greater(np.inf, spread, error + cells.floors[listed[i]], np.inf)
+            store(buffers.errors, listed[i] * lanes, error)
+        place = last + 2
     waiting = queues.pixels[cell][: queues.counts[cell]]
     queues.counts[cell] = 0
     return vote(pair_table, listed, buffers, waiting, prediction, todo, left)
+
+
+@inlined
+def _counted_length(cells: Cells, cell: int, place: int, offsets: np.ndarray, squared: Any) -> Any:
+    """The length of the offsets, as far as their direction lets it count in the error of one series."""
+    first = second = filled(offsets, 0)
+    steep = cells.steep[cell, place]
+    for band in range(len(steep)):
+        offset = load(offsets, band * offsets.shape[1])
+        first, second = first + offset * steep[band, 0], second + offset * steep[band, 1]
+    return square_root(
+        lesser_of(squared, first * first + second * second + squared * cells.gentle[cell, place])
+    )

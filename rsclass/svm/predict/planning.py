@@ -6,7 +6,7 @@ Costs are counted in multiplications of one lane.
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from rsclass.base.threads import one_blas_thread
 from rsclass.svm.kernel import rough_median
 from rsclass.svm.machine import Machine
 from rsclass.svm.predict.cells import LEAST_DEPTH
-from rsclass.svm.predict.series import FOUR
 
 DEPTHS = range(LEAST_DEPTH, 10)
 AXES = 8
 MAX_DEGREE = 8
 MAX_TERMS = 2400
+FEW_TERMS = 50
 MAX_SERIES = 2**23  # numbers in all the series together: 32 MB
 DIRECTION_GAIN = 1.7  # by which a pixel's direction usually narrows its bound
 REACH = 100  # no centre lies farther from the origin in any band, which bounds the rounding of pixels near it
@@ -34,20 +34,20 @@ def sorting_cost(machine: Machine) -> float:
     return 900 + 30 * machine.vectors.shape[1]
 
 
-def series_cost(terms: int, pairs: np.ndarray) -> np.ndarray:
-    """The cost of one pixel's series for so many pairs, and of their vote."""
-    return 1.2 * terms * (pairs + (-pairs % FOUR - 1).clip(0)) + 60 * pairs
+def series_cost(terms: Any, machine: Machine) -> Any:
+    """The cost of one pixel's series for one pair, with its bound and its vote."""
+    return 1.2 * terms + 2 * machine.vectors.shape[1] + 60
 
 
-def building_cost(machine: Machine, terms: int) -> float:
-    """The cost of one cell's series."""
-    return len(machine.weights) * (6 * terms + 12 * machine.vectors.shape[1])
+def building_cost(machine: Machine, terms: Any, weights: Any) -> Any:
+    """The cost of making series from so many weights."""
+    return weights * (6 * terms + 12 * machine.vectors.shape[1])
 
 
 def may_save_time(machine: Machine, pixels: int, fallback: float) -> bool:
     """Whether a short series could save more time than planning it takes, if a pixel costs ``fallback``."""
-    bands, least = machine.vectors.shape[1], np.array(machine.classes - 1)
-    saving = pixels * (fallback - 2 * sorting_cost(machine) - series_cost(6 * bands, least))
+    bands, least = machine.vectors.shape[1], machine.classes - 1
+    saving = pixels * (fallback - 2 * sorting_cost(machine) - least * series_cost(4 * bands, machine))
     planning = 1e9 + (20_000 + 6 * len(machine.vectors)) * direct_cost(machine)
     return bool(saving > planning) and math.comb(bands + 2, 2) <= MAX_TERMS and len(machine.pairs) <= 500
 
@@ -113,73 +113,92 @@ class Tree:
         return cls(single(axes), splits, single(limits), single(centres), nodes)
 
 
-class Plan(NamedTuple):
-    """For each cell of one level of a tree: the degree of its series, and whether each pair has one."""
+class Sample(NamedTuple):
+    """Some ``points``, and by (point, rival) the ``pairs`` of their winners.
 
-    degrees: np.ndarray
-    listed: np.ndarray
-
-
-def _pair_choices(
-    machine: Machine, cells: np.ndarray, labels: np.ndarray, count: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The pairs that each cell might list, and how many points like the sample's would then lack theirs.
-
-    They are all pairs, or those of the classes that the sample has there. As Good and Turing found, unseen
-    classes have about as many points as those that were seen once.
+    ``allowed`` is the root of the Poisson tail up to which each of those would be certain.
     """
-    seen = np.bincount(cells * machine.classes + labels, minlength=count * machine.classes).reshape(count, -1)
-    few = (seen[:, machine.pairs].sum(axis=2) > 0) | (seen.sum(axis=1, keepdims=True) <= 2)
-    lacking = 0.1 + 0.5 * (seen == 1).sum(axis=1)
-    return [(few, lacking), (np.ones_like(few), np.zeros(count))]
+
+    points: np.ndarray
+    pairs: np.ndarray
+    allowed: np.ndarray
 
 
-def plan(
-    machine: Machine,
-    tree: Tree,
-    sample: np.ndarray,
-    labels: np.ndarray,
-    allowed_tail: np.ndarray,
-    pixels: int,
-    fallback: float,
-) -> Plan | None:
-    """The cells that decide ``pixels`` pixels soonest; None if none pay.
+def plan(machine: Machine, tree: Tree, sample: Sample, pixels: int, fallback: float) -> np.ndarray | None:
+    """The level of cells that decides ``pixels`` pixels soonest, if one that is not settled costs ``fallback``.
 
-    ``allowed_tail`` is the root of the Poisson tail up to which each point of the sample would be settled,
-    and ``fallback`` is the cost of one that is not.
+    It is the degree of each series by (cell, pair), and 0 where there is none. None if no cells pay.
     """
-    bands, best, choice = sample.shape[1], 0.8 * pixels * fallback, None
+    bands, best, choice = sample.points.shape[1], 0.8 * pixels * fallback, None
+    terms = np.array(
+        [count for p in range(MAX_DEGREE + 1) if (count := math.comb(bands + p, p)) <= MAX_TERMS]
+    )
     for depth in DEPTHS:
-        count, nodes = 1 << depth, tree.leaves >> (DEPTHS[-1] - depth)
-        cells, each = nodes - count, np.arange(count)
-        pair_choices = _pair_choices(machine, cells, labels, count)
-        # The centres were fitted to this very sample, so other pixels lie somewhat farther out.
-        offsets, members = sample - tree.centres[nodes], np.bincount(cells, minlength=count)
-        squared = np.einsum("ij,ij->i", offsets, offsets) * (1 + 4 / members[cells])
-        term, costs, degrees, lists = np.exp(-squared), [], [], []
-        tail = 1 - term
-        for degree in range(1, MAX_DEGREE + 1):
-            if (terms := math.comb(bands + degree, degree)) > MAX_TERMS:
-                break
-            term = term * squared / degree
-            tail = (tail - term).clip(1e-30)
-            unsettled = np.bincount(cells, 1 / (1 + (allowed_tail**2 / tail) ** 1.5), count)
-            for listed, lacking in pair_choices:
-                pairs = listed.sum(axis=1)
-                if terms * (pairs + -pairs % FOUR).sum() <= MAX_SERIES:
-                    # Each cell's last queue is half empty, once in a chunk.
-                    cost = (members + 1) * series_cost(terms, pairs) + 1.3 * (unsettled + lacking) * fallback
-                    costs.append(cost * pixels / len(sample) + building_cost(machine, terms))
-                    degrees.append(degree)
-                    lists.append(listed)
-        if not costs:
-            break
-        picks = np.argmin(costs, axis=0)
-        picks[members <= 2] = picks.max()
+        degrees, cost = _plan_level(machine, tree, depth, sample, terms, pixels, fallback)
         # The queues of many cells outgrow the cache.
-        total = np.min(costs, axis=0).sum() + pixels * (sorting_cost(machine) + count * bands / 7)
-        if total < best:
-            best, choice = total, Plan(np.array(degrees)[picks], np.array(lists)[picks, each])
-        elif choice:  # more cells only cost more from here on
-            break
+        cost += pixels * (sorting_cost(machine) + len(degrees) * bands / 7)
+        if terms[degrees].sum() > MAX_SERIES or (cost >= best and choice is not None):
+            break  # more cells only cost more from here on
+        if cost < best:
+            best, choice = cost, degrees
     return choice
+
+
+def _plan_level(
+    machine: Machine, tree: Tree, depth: int, sample: Sample, terms: np.ndarray, pixels: int, fallback: float
+) -> tuple[np.ndarray, float]:
+    """The degrees for one level, and their cost. ``terms`` counts those of each degree."""
+    shape, nodes = (1 << depth, len(machine.pairs)), tree.leaves >> (DEPTHS[-1] - depth)
+    cells, weight = nodes - shape[0], pixels / len(nodes)
+    members, places = np.bincount(cells, minlength=shape[0]), cells[:, None] * shape[1] + sample.pairs
+
+    def by_place(values: np.ndarray) -> np.ndarray:
+        return np.bincount(places.ravel(), values.ravel(), math.prod(shape)).reshape(shape)
+
+    # The centres were fitted to this very sample, so other pixels lie somewhat farther out.
+    offsets = sample.points - tree.centres[nodes]
+    squared = np.einsum("ij,ij->i", offsets, offsets) * (1 + 4 / members[cells])
+    risks = _risks(squared, sample.allowed, len(terms))
+    # Each cell's last queue is half empty, once in a chunk.
+    uses = (members[:, None] + 1) * weight * series_cost(terms[:, None, None], machine)
+    prices = uses + building_cost(
+        machine, terms[:, None, None], np.bincount(machine.columns, minlength=shape[1])
+    )
+    penalty, risk = 1.3 * weight * fallback, risks[-1]
+    for _ in range(2):  # a pair's risk counts as far as the point's other pairs are certain
+        others = np.prod(1 - risk, axis=1, keepdims=True) / (1 - risk)
+        degrees = 1 + np.argmin(
+            prices[1:] + penalty * np.array([by_place(each * others) for each in risks[1:]]), 0
+        )
+        risk = np.take_along_axis(risks, degrees.ravel()[places][None], 0)[0]
+
+    # A cell gets the pairs of the classes that the sample has there. As Good and Turing found, unseen classes
+    # have about as many points as those that were seen once. A cell that is nearly empty gets all pairs.
+    seen, rare = by_place(np.ones(places.shape)), members <= 2
+    lacking = 0.1 + 0.5 * (seen == 1).sum(axis=1) / sample.pairs.shape[1]
+    usual = degrees.max(axis=1)[cells].mean().round()
+    degrees = in_couples(np.where(rare[:, None], int(usual), degrees * (seen > 0)), terms)
+    risk = np.take_along_axis(risks, degrees.ravel()[places][None], 0)[0]
+    unsettled = (1 - np.prod(1 - risk, axis=1)).sum() + lacking.sum()
+    return degrees, np.take_along_axis(prices, degrees[None], 0)[0][degrees > 0].sum() + penalty * unsettled
+
+
+def _risks(squared: np.ndarray, allowed: np.ndarray, degrees: int) -> np.ndarray:
+    """By (degree, point, rival), roughly the chance that a pair is not certain for such a pixel."""
+    terms = np.cumprod([np.exp(-squared), *(squared / degree for degree in range(1, degrees))], axis=0)
+    tails = (1 - terms.cumsum(axis=0)).clip(1e-30)
+    return 1 / (1.0001 + allowed**3 / (tails * np.sqrt(tails))[:, :, None])
+
+
+def in_couples(degrees: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Raise the degrees that cost nothing to raise: a cell's series are summed two at a time, from the highest.
+
+    A couple also takes the degree of the one before, where changing the degree would cost more than it saves.
+    """
+    order = np.argsort(-degrees, axis=1, kind="stable")
+    falling = np.take_along_axis(degrees, order, 1)
+    for place in range(1, degrees.shape[1]):
+        before, own = falling[:, place - 1], falling[:, place]
+        same = (own > 0) & (place % 2 | (terms[before] - terms[own] < FEW_TERMS)).astype(bool)
+        own[same] = before[same]
+    return np.take_along_axis(falling, order.argsort(axis=1), 1)

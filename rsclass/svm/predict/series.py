@@ -26,7 +26,6 @@ from rsclass.svm.simd import (
     store,
 )
 
-FOUR = 4  # pairs whose series are summed together, so that each load serves four sums
 LOG2_E = 1 / math.log(2)
 FAR = 1000  # past this |d|², the envelope is taken as 0, so that no power of d can outgrow it
 
@@ -97,17 +96,22 @@ def table_for(terms: Terms, dtype: Any) -> np.ndarray:
 
 
 @inlined
-def _fill_table(terms: Terms, degree: int, offsets: np.ndarray, table: np.ndarray) -> Any:
-    """The table of a block of offsets. Returns exp(-|d|²/2) and |d|²."""
-    squared, lanes = filled(offsets, 0), offsets.shape[1]
+def envelope_of(offsets: np.ndarray) -> Any:
+    """exp(-|d|²/2) and |d|², for a block of offsets."""
+    squared = filled(offsets, 0)
     for band in range(len(offsets)):
-        offset = load(offsets, band * lanes)
+        offset = load(offsets, band * offsets.shape[1])
         squared += offset * offset
+    return if_greater(squared, FAR, 0, exp2_negative(squared * (LOG2_E / 2))), squared
+
+
+@inlined
+def fill_table(terms: Terms, degree: int, offsets: np.ndarray, table: np.ndarray) -> None:
+    lanes = offsets.shape[1]
     store(table, 0, filled(offsets, 1))
     for m in range(1, terms.sizes[degree, 0]):
         earlier, band = terms.table[degree, m, 0], terms.table[degree, m, 1]
         store(table, m * lanes, load(table, earlier * lanes) * load(offsets, band * lanes))
-    return if_greater(squared, FAR, 0, exp2_negative(squared * (LOG2_E / 2))), squared
 
 
 @compiled
@@ -126,7 +130,8 @@ def project(
     for i in range(len(vectors)):
         for band in range(len(offsets)):
             store(offsets, band * lanes, vectors[i, band] - load(centres, band * lanes))
-        weight, at = _fill_table(terms, degree, offsets, table)[0] * weights[i], 0
+        fill_table(terms, degree, offsets, table)
+        weight, at = envelope_of(offsets)[0] * weights[i], 0
         for run in range(terms.sizes[degree, 1]):
             factor = weight * load(table, terms.runs[degree, run, 0] * lanes)
             for m in range(terms.runs[degree, run, 1]):
@@ -136,42 +141,46 @@ def project(
 
 @inlined
 def evaluate(
-    series: np.ndarray, terms: Terms, degree: int, offsets: np.ndarray, table: np.ndarray, totals: np.ndarray
-) -> Any:
-    """Sum a cell's series at a block of offsets, for as many pairs as ``totals`` has rows.
+    series: np.ndarray,
+    first: int,
+    second: int,
+    terms: Terms,
+    degree: int,
+    table: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Sum the series of two pairs or of four, without their envelope, so that each load serves several sums.
 
-    ``totals`` has room for three rows more. ``series`` has a row for each term of the first four pairs, then
-    of the next four, and so on. Returns the envelope that the totals still lack, |d|², and a bound on the
-    root of the Poisson tail over |d|². Where that is infinite, the totals may be anything.
+    ``series`` has a column for each of a couple of pairs. One couple's rows start at ``first``, and the
+    other's at ``second``, which is ``first`` again if there is only one.
     """
-    lanes, term = offsets.shape[1], 0
-    envelope, squared = _fill_table(terms, degree, offsets, table)
-    for first in range(0, len(totals), FOUR):
-        at, fourth = first * lanes, first + 3 < len(totals)  # three classes need no fourth sum
-        for pair in range(FOUR):
-            store(totals, at + pair * lanes, filled(offsets, 0))
-        for run in range(terms.sizes[degree, 1]):
-            s0 = s1 = s2 = s3 = filled(offsets, 0)
-            length = terms.runs[degree, run, 1]
-            if fourth:
-                for m in range(length):
-                    x, c = load(table, m * lanes), series[np.uint64(term + m)]
-                    s0, s1, s2, s3 = s0 + x * c[0], s1 + x * c[1], s2 + x * c[2], s3 + x * c[3]
-            else:
-                for m in range(length):
-                    x, c = load(table, m * lanes), series[np.uint64(term + m)]
-                    s0, s1, s2 = s0 + x * c[0], s1 + x * c[1], s2 + x * c[2]
-            term += length
-            factor = load(table, terms.runs[degree, run, 0] * lanes)
-            store(totals, at, load(totals, at) + factor * s0)
-            store(totals, at + lanes, load(totals, at + lanes) + factor * s1)
-            store(totals, at + 2 * lanes, load(totals, at + 2 * lanes) + factor * s2)
-            if fourth:
-                store(totals, at + 3 * lanes, load(totals, at + 3 * lanes) + factor * s3)
+    lanes = table.shape[1]
+    for pair in range(4):
+        store(totals, pair * lanes, filled(table, 0))
+    for run in range(terms.sizes[degree, 1]):
+        s0 = s1 = s2 = s3 = filled(table, 0)
+        length, factor = terms.runs[degree, run, 1], terms.runs[degree, run, 0] * lanes
+        if first == second:
+            for m in range(length):
+                x, c = load(table, m * lanes), series[np.uint64(first + m)]
+                s0, s1 = s0 + x * c[0], s1 + x * c[1]
+        else:
+            for m in range(length):
+                x, c, e = load(table, m * lanes), series[np.uint64(first + m)], series[np.uint64(second + m)]
+                s0, s1, s2, s3 = s0 + x * c[0], s1 + x * c[1], s2 + x * e[0], s3 + x * e[1]
+            store(totals, 2 * lanes, load(totals, 2 * lanes) + load(table, factor) * s2)
+            store(totals, 3 * lanes, load(totals, 3 * lanes) + load(table, factor) * s3)
+        store(totals, 0, load(totals, 0) + load(table, factor) * s0)
+        store(totals, lanes, load(totals, lanes) + load(table, factor) * s1)
+        first, second = first + length, second + length
 
+
+@inlined
+def tail_bound(envelope: Any, squared: Any, degree: int) -> Any:
+    """At least the root of the Poisson tail over |d|². Where it is infinite, the series may be anything."""
     # The tail is at most its first term times a geometric series, where that converges.
     tail = envelope * envelope
     for k in range(2, degree + 2):
         tail *= squared * (1 / k)
     room = 1 - squared * (1 / (degree + 2))
-    return envelope, squared, if_greater(room, 0.01, square_root(tail / greater_of(room, 0.01)), np.inf)
+    return if_greater(room, 0.01, square_root(tail / greater_of(room, 0.01)), np.inf)
