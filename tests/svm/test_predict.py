@@ -51,13 +51,15 @@ def smallest_margins(machine, values, labels):
 
 
 def with_cells(monkeypatch, machine, scaler, X, depth, degree):
-    """Cells of two degrees, some of which lack some pairs; then the likely winners, maybe in 16 bits."""
+    """Cells of several degrees, some of which lack some pairs; then the likely winners, maybe in 16 bits."""
     listed = np.random.default_rng(depth).random((2**depth, len(machine.pairs))) < 0.7
     listed[::2] = listed[:, 0] = True
-    degrees = np.resize([degree, degree, max(degree - 1, 1)], 2**depth)
+    degrees = np.random.default_rng(depth).integers(max(degree - 2, 1), degree + 1, listed.shape) * listed
+    degrees[::3, 0] = degree
+    degrees = planning.in_couples(degrees, np.arange(9) * 100)
     monkeypatch.setattr(planning, "may_save_time", lambda *_: True)
     monkeypatch.setattr(planning, "direction_pays", lambda *_: depth != 7)
-    monkeypatch.setattr(planning, "plan", lambda *_: planning.Plan(degrees, listed))
+    monkeypatch.setattr(planning, "plan", lambda *_: degrees)
     predictor = Predictor(machine, scaler)
     cascade = predictor.cascade
     cascade.products = cascade.rounded(1) if degree % 2 == 0 else None
@@ -185,7 +187,7 @@ def test_the_series_error_never_exceeds_its_bound(bands, degree, monkeypatch):
         monomials = np.array([table[a] * x for a, n in cells.terms.runs[degree, :runs] for x in table[:n]])
         head = sum(t**k / math.factorial(k) for k in range(degree + 1))
         np.testing.assert_allclose(factors(degree, bands) @ monomials**2, head)  # each term is there once
-        series = cells.series[cells.starts[cell] : cells.starts[cell + 1], 0]
+        series = cells.series[cells.starts[cell, 0] :][: len(monomials), 0]
         error = np.abs(np.exp(-t / 2) * (series @ monomials) - exact)
         share = (np.square(d @ cells.steep[cell, 0]).sum(axis=1) / t + cells.gentle[cell, 0]).clip(max=1)
         assert (

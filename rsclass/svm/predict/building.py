@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rsclass.base.grouping import class_members
 from rsclass.base.threads import one_blas_thread, thread_map
 from rsclass.svm.blocks import Scaler, empty_block
 from rsclass.svm.machine import Machine
@@ -19,10 +18,10 @@ HELD = 2**17  # terms that a task holds at once
 
 
 def _tasks(degrees: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """A degree, and the pairs and cells of some of its series. Those of one pair lie together."""
+    """A degree, and the pairs and cells of some of its series."""
     for degree in np.unique(degrees[degrees > 0]).tolist():
         pairs, cells = np.nonzero(degree == degrees.T)
-        step = min(HELD // sizes[degree], 256) // LANES * LANES
+        step = min(HELD // sizes[degree], 256)
         for start in range(0, len(pairs), step):
             yield degree, pairs[start : start + step], cells[start : start + step]
 
@@ -55,17 +54,14 @@ def build(
     steep = np.zeros((*listed.shape, 0 if moments is None else bands, 2), np.float32)
     gentle, weight_sums = np.ones(listed.shape, np.float32), machine.weight_sums()
     farthest = np.linalg.norm(vectors, axis=1).max() + np.linalg.norm(centres, axis=1)
-    by_pair = [(vectors[machine.rows[own]], machine.weights[own]) for own in machine.entries_by_pair()]
+    blocks, spans = _blocks_by_pair(machine, vectors)
 
     def fill(task: tuple[int, np.ndarray, np.ndarray]) -> None:
         degree, pair, cell = task
         place, scales = places[cell, pair], factors(degree, bands)
-        found = np.vstack(
-            [
-                _sums(*by_pair[each], centres[cell[own]], terms, degree)
-                for each, own in class_members(pair).items()
-            ]
-        )
+        found, sums = np.empty((len(cell), len(scales))), empty_block(len(scales), np.float64)
+        work = empty_block(bands, np.float64), table_for(terms, np.float64), sums
+        project(blocks, spans[pair], centres[cell], terms, degree, *work, found)
         rows = starts[cell, place // 2][:, None] + np.arange(len(scales))
         series[rows, place[:, None] % 2] = coefficients = found * scales
         kept = np.sqrt(np.einsum("ij,ij->i", found, coefficients)) * (1 - 1e-6) - errors[pair]
@@ -89,18 +85,19 @@ def build(
     return Cells(*where, falling, terms, listed, counts, starts, series, rest, steep, gentle, floors)
 
 
-def _sums(
-    vectors: np.ndarray, weights: np.ndarray, centres: np.ndarray, terms: Terms, degree: int
-) -> np.ndarray:
-    """By (centre, term), the sum of the weighted vectors' terms, without their factors."""
-    (count, bands), found = centres.shape, []
-    around, offsets, table = *(empty_block(bands, np.float64) for _ in range(2)), table_for(terms, np.float64)
-    for start in range(0, count, LANES):
-        some, sums = centres[start : start + LANES], empty_block(len(factors(degree, bands)), np.float64)
-        around[:, : len(some)] = some.T
-        project(around, vectors, weights, terms, degree, offsets, table, sums)
-        found.append(sums.T[: len(some)])
-    return np.vstack(found)
+def _blocks_by_pair(machine: Machine, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors of every pair and then their weights, as (block, band, lane); and each pair's span."""
+    entries = machine.entries_by_pair()
+    edges = np.cumsum([0, *(-(-len(own) // LANES) for own in entries)])
+    places = np.concatenate(
+        [first * LANES + np.arange(len(own)) for first, own in zip(edges, entries, strict=False)]
+    )
+    order, width = np.concatenate(entries), vectors.shape[1] + 1
+    blocks = empty_block(edges[-1] * width, np.float64).reshape(-1, width, LANES)
+    blocks[places // LANES, :, places % LANES] = np.column_stack(
+        [vectors[machine.rows[order]], machine.weights[order]]
+    )
+    return blocks, np.column_stack([edges[:-1], edges[1:]])
 
 
 def _slope_matrices(moments: np.ndarray, centres: np.ndarray, found: np.ndarray, degree: int) -> np.ndarray:

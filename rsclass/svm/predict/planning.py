@@ -15,11 +15,11 @@ from rsclass.svm.kernel import rough_median
 from rsclass.svm.machine import Machine
 from rsclass.svm.predict.cells import LEAST_DEPTH
 
-DEPTHS = range(LEAST_DEPTH, 10)
+DEPTHS = range(LEAST_DEPTH, 10, 2)
 AXES = 8
 MAX_DEGREE = 8
 MAX_TERMS = 2400
-FEW_TERMS = 50
+FEW_TERMS = 50  # a lower degree that saves no more is not worth a table of its own
 MAX_SERIES = 2**23  # numbers in all the series together: 32 MB
 DIRECTION_GAIN = 1.7  # by which a pixel's direction usually narrows its bound
 REACH = 100  # no centre lies farther from the origin in any band, which bounds the rounding of pixels near it
@@ -125,9 +125,9 @@ class Sample(NamedTuple):
 
 
 def plan(machine: Machine, tree: Tree, sample: Sample, pixels: int, fallback: float) -> np.ndarray | None:
-    """The level of cells that decides ``pixels`` pixels soonest, if one that is not settled costs ``fallback``.
+    """The cells that decide ``pixels`` pixels soonest, if one that they do not settle costs ``fallback``.
 
-    It is the degree of each series by (cell, pair), and 0 where there is none. None if no cells pay.
+    They are given as the degree of each series by (cell, pair), 0 for none. None if no cells pay.
     """
     bands, best, choice = sample.points.shape[1], 0.8 * pixels * fallback, None
     terms = np.array(
@@ -137,10 +137,13 @@ def plan(machine: Machine, tree: Tree, sample: Sample, pixels: int, fallback: fl
         degrees, cost = _plan_level(machine, tree, depth, sample, terms, pixels, fallback)
         # The queues of many cells outgrow the cache.
         cost += pixels * (sorting_cost(machine) + len(degrees) * bands / 7)
-        if terms[degrees].sum() > MAX_SERIES or (cost >= best and choice is not None):
-            break  # more cells only cost more from here on
+        if terms[degrees].sum() > MAX_SERIES:
+            break
+        levelled_off = choice is not None and cost > 0.85 * best
         if cost < best:
             best, choice = cost, degrees
+        if levelled_off:
+            break
     return choice
 
 
@@ -186,12 +189,13 @@ def _plan_level(
 def _risks(squared: np.ndarray, allowed: np.ndarray, degrees: int) -> np.ndarray:
     """By (degree, point, rival), roughly the chance that a pair is not certain for such a pixel."""
     terms = np.cumprod([np.exp(-squared), *(squared / degree for degree in range(1, degrees))], axis=0)
-    tails = (1 - terms.cumsum(axis=0)).clip(1e-30)
-    return 1 / (1.0001 + allowed**3 / (tails * np.sqrt(tails))[:, :, None])
+    tails = (1 - terms.cumsum(axis=0)).clip(1e-15)
+    spare = (allowed.clip(max=1e3) ** 3).astype(np.float32) * (tails**-1.5).astype(np.float32)[:, :, None]
+    return 1 / (1.0001 + spare)
 
 
 def in_couples(degrees: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """Raise the degrees that cost nothing to raise: a cell's series are summed two at a time, from the highest.
+    """A cell's series are summed two at a time, from the highest degree down, so each couple gets one.
 
     A couple also takes the degree of the one before, where changing the degree would cost more than it saves.
     """

@@ -24,6 +24,7 @@ from rsclass.svm.simd import (
     load,
     square_root,
     store,
+    total_of,
 )
 
 LOG2_E = 1 / math.log(2)
@@ -116,27 +117,36 @@ def fill_table(terms: Terms, degree: int, offsets: np.ndarray, table: np.ndarray
 
 @compiled
 def project(
+    blocks: np.ndarray,
+    spans: np.ndarray,
     centres: np.ndarray,
-    vectors: np.ndarray,
-    weights: np.ndarray,
     terms: Terms,
     degree: int,
     offsets: np.ndarray,
     table: np.ndarray,
     sums: np.ndarray,
+    found: np.ndarray,
 ) -> None:
-    """Add each weighted vector's terms about a block of ``centres`` to ``sums``, which is (term, lane)."""
-    lanes = sums.shape[1]
-    for i in range(len(vectors)):
-        for band in range(len(offsets)):
-            store(offsets, band * lanes, vectors[i, band] - load(centres, band * lanes))
-        fill_table(terms, degree, offsets, table)
-        weight, at = envelope_of(offsets)[0] * weights[i], 0
-        for run in range(terms.sizes[degree, 1]):
-            factor = weight * load(table, terms.runs[degree, run, 0] * lanes)
-            for m in range(terms.runs[degree, run, 1]):
-                store(sums, at, load(sums, at) + factor * load(table, m * lanes))
-                at += lanes
+    """Fill each row of ``found`` with the sum of some weighted vectors' terms about its centre.
+
+    They are a span of the ``blocks``, which have the vectors' weights after their last band.
+    """
+    bands, lanes = offsets.shape
+    for row in range(len(found)):
+        for number in range(spans[row, 0], spans[row, 1]):
+            block = blocks[number]
+            for band in range(bands):
+                store(offsets, band * lanes, load(block, band * lanes) - centres[row, band])
+            fill_table(terms, degree, offsets, table)
+            weight, at = envelope_of(offsets)[0] * load(block, bands * lanes), 0
+            for run in range(terms.sizes[degree, 1]):
+                factor = weight * load(table, terms.runs[degree, run, 0] * lanes)
+                for m in range(terms.runs[degree, run, 1]):
+                    store(sums, at, load(sums, at) + factor * load(table, m * lanes))
+                    at += lanes
+        for term in range(len(sums)):
+            found[row, term] = total_of(load(sums, term * lanes))
+            store(sums, term * lanes, filled(sums, 0))
 
 
 @inlined
