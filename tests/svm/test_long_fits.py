@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
 from rsclass.svm.solve import hermite, rbf
-from rsclass.svm.solve.passes import kernel_sums
+from rsclass.svm.solve.passes import subtract_sums
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.smo import HIGH, LOW, RESIDUAL, WEIGHT
 from rsclass.training.learner import Method
@@ -27,11 +27,13 @@ def cloud(rng, count, bands):
 @pytest.fixture
 def long_at_once(monkeypatch):
     """Small problems take the ways of large ones. Gives the number of targets that each series served."""
-    served, sum_series = [], hermite.Series._sum_series
+    served, subtract = [], hermite.Series._subtract_series
     monkeypatch.setattr(rbf, "LONG_WORK", -1)
     monkeypatch.setattr(rbf, "LONG_PASSES", -1)
     monkeypatch.setattr(hermite, "LEAST_GAIN", 1)
-    monkeypatch.setattr(hermite.Series, "_sum_series", lambda *a: served.append(len(a[2])) or sum_series(*a))
+    monkeypatch.setattr(
+        hermite.Series, "_subtract_series", lambda *a: served.append(len(a[2])) or subtract(*a)
+    )
     return served
 
 
@@ -41,8 +43,10 @@ def test_a_pass_sums_the_kernel(dtype, error, count):
     rng = np.random.default_rng(count)
     rows, weights = cloud(rng, 500, 7).astype(dtype), rng.normal(size=count)
     targets, sources = rng.permutation(500)[:333], rng.permutation(500)[:count]
-    sums = kernel_sums(rows, targets, sources, weights, SolverPool(1))
-    assert np.abs(sums - kernel(rows[targets], rows[sources]) @ weights).max() < error
+    residuals, expected = np.ones((2, 500))
+    subtract_sums(rows, targets, sources, weights, residuals, SolverPool(1))
+    expected[targets] -= kernel(rows[targets], rows[sources]) @ weights
+    assert np.abs(residuals - expected).max() < error
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -54,8 +58,9 @@ def test_the_series_gives_each_kernel_value_that_it_promises(seed):
     held = np.flatnonzero(series.needs <= order)
     assert len(held) > 20
     for source in held[np.argsort(series.needs[held])[[0, -2, -1]], None]:
-        values = series._sum_series(series.terms.below(order), held, source, np.ones(1), SolverPool(1))
-        assert np.abs(values - kernel(rows[held], rows[source])[:, 0]).max() < 8e-7  # with rounding
+        values = np.zeros(len(rows))
+        series._subtract_series(order, held, source, -np.ones(1), values, SolverPool(1))
+        assert np.abs(values[held] - kernel(rows[held], rows[source])[:, 0]).max() < 8e-7  # with rounding
 
 
 @pytest.mark.parametrize("oddity", ["none", "constant band", "stray", "one point", "two clouds", "wide"])
@@ -70,8 +75,9 @@ def test_a_pass_through_the_series_sums_the_kernel(oddity, long_at_once):
         rows[::3] += 500
     else:
         rows *= {"none": 1, "one point": 0, "wide": 1000}[oddity]
+    sums = np.zeros(len(rows))
     with SolverPool(2) as pool:
-        sums = hermite.Series.of(rows).kernel_sums(rows, np.arange(3000), np.arange(2001), weights, pool)
+        hermite.Series.of(rows).subtract_sums(rows, np.arange(3000), np.arange(2001), -weights, sums, pool)
     assert np.abs(sums - kernel(rows, rows[:2001]) @ weights).max() < 5e-5
     assert long_at_once or oddity in ("two clouds", "wide")
 
@@ -120,3 +126,13 @@ def test_a_long_fit_gives_the_values_of_libsvm_on_any_threads(long_at_once):
     assert long_at_once
     assert np.array_equal(one.weights, three.weights)
     assert np.abs(decision_values(one, X[:1000])[:, 0] - expected).max() < 0.01
+
+
+def test_momentum_does_not_depend_on_which_rows_other_threads_have_filled(long_at_once):
+    X, y = blobs(np.random.default_rng(0), 5000, 5, 2, spread=4)
+    with SolverPool(2) as pool:
+        one, two = (
+            SVMLearner().fit(X, y, np.ones(len(y)), Method(30, 0.02), each) for each in (SolverPool(1), pool)
+        )
+    assert np.array_equal(one.classifier.weights, two.classifier.weights)
+    assert set(one.support) <= set(one.needed)

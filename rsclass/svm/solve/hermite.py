@@ -16,7 +16,7 @@ import numpy as np
 from rsclass.base.jit import compiled, inlined
 from rsclass.svm.kernel import GROUP, kernel_scale
 from rsclass.svm.simd import exp2_negative, filled, lane_count, load, store, total_of
-from rsclass.svm.solve.passes import PART_COST, kernel_sums
+from rsclass.svm.solve.passes import PART_COST, subtract_sums
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.smo import gather
 
@@ -26,6 +26,7 @@ ORDERS = 200
 DECAY = 0.2  # each order lowers a term's mean square by the factor exp(-DECAY)
 ERROR = 2.0**-22  # of a kernel value
 LEAST_GAIN = 2e7  # multiplications, to repay the three calls
+TABLE_COST = 500  # multiplications for a point, besides its terms
 TILE = 4  # blocks of sources that are projected together
 
 
@@ -128,36 +129,46 @@ class Series(NamedTuple):
     def subset(self, chosen: np.ndarray) -> "Series":
         return self._replace(points=self.points.take(chosen, axis=0), needs=self.needs[chosen])
 
-    def kernel_sums(
+    def subtract_sums(
         self,
         rows: np.ndarray,
         targets: np.ndarray,
         sources: np.ndarray,
         weights: np.ndarray,
+        residuals: np.ndarray,
         pool: SolverPool,
-    ) -> np.ndarray:
-        """As the function of this name, with whichever order makes the least work."""
-        needs = self.needs[targets], self.needs[sources]
-        held = [np.bincount(each, minlength=len(self.counts)).cumsum()[: len(self.counts)] for each in needs]
-        gains = held[0] * held[1] * (rows.shape[1] + 8) - (self.counts + 500) * (held[0] + 2 * held[1])
+    ) -> None:
+        """As the function of this name, through the series of whichever order saves most work."""
+        near_targets, near_sources = 16 * self._served(targets[::16]), self._served(sources)
+        saved = near_targets * near_sources * (rows.shape[1] + 8)
+        gains = saved - (self.counts + TABLE_COST) * (near_targets + 2 * near_sources)
         order = int(gains.argmax())
-        if gains[order] < LEAST_GAIN:
-            return kernel_sums(rows, targets, sources, weights, pool)
-        near, plain, sums = needs[0] <= order, needs[1] <= order, np.empty(len(targets))
-        sums[~near] = kernel_sums(rows, targets[~near], sources, weights, pool)
-        sums[near] = kernel_sums(
-            rows, targets[near], sources[~plain], weights[~plain], pool
-        ) + self._sum_series(self.terms.below(order), targets[near], sources[plain], weights[plain], pool)
-        return sums
+        if gains[order] >= LEAST_GAIN:
+            near, plain = self.needs[targets] <= order, self.needs[sources] <= order
+            bulk, targets = targets.compress(near), targets.compress(~near)
+            subtract_sums(rows, bulk, sources[~plain], weights[~plain], residuals, pool)
+            self._subtract_series(order, bulk, sources[plain], weights[plain], residuals, pool)
+        subtract_sums(rows, targets, sources, weights, residuals, pool)
 
-    def _sum_series(
-        self, terms: Terms, targets: np.ndarray, sources: np.ndarray, weights: np.ndarray, pool: SolverPool
-    ) -> np.ndarray:
+    def _served(self, samples: np.ndarray) -> np.ndarray:
+        """For how many of the ``samples`` each order is enough."""
+        return np.bincount(self.needs[samples], minlength=len(self.counts) + 1).cumsum()[:-1]
+
+    def _subtract_series(
+        self,
+        order: int,
+        targets: np.ndarray,
+        sources: np.ndarray,
+        weights: np.ndarray,
+        residuals: np.ndarray,
+        pool: SolverPool,
+    ) -> None:
+        terms = self.terms.below(order)
         lanes, count = lane_count(np.float32), GROUP * int(terms.lengths.sum())
         height = len(terms.wide.links) + len(terms.narrow.links) + self.points.shape[1]
-        step = TILE * lanes * int(PART_COST / (TILE * lanes * (count + 500)) + 1)
+        step = TILE * lanes * int(PART_COST / (TILE * lanes * (count + TABLE_COST)) + 1)
         factors = np.append(weights, np.zeros(TILE * lanes)).astype(np.float32)
-        parts, sums = np.zeros((len(sources) // step + 1, count)), np.empty(len(targets) + lanes)
+        parts = np.zeros((len(sources) // step + 1, count))
 
         def room() -> np.ndarray:
             return pool.scratch(TILE * height * lanes, factors.dtype).reshape(TILE, height, lanes)
@@ -169,11 +180,10 @@ class Series(NamedTuple):
         )
         series = (parts.sum(axis=0) * self.scale).astype(np.float32).reshape(-1, GROUP)
         pool.share(
-            lambda a, b: _evaluate(self.points, targets[a:b], series, terms, room()[0], sums[a:]),
+            lambda a, b: _evaluate(self.points, targets[a:b], series, terms, room()[0], residuals),
             len(targets),
             step,
         )
-        return sums[: len(targets)]
 
 
 def _count_terms(strides: np.ndarray) -> np.ndarray:
@@ -254,8 +264,9 @@ def _evaluate(
     series: np.ndarray,
     terms: Terms,
     room: np.ndarray,
-    sums: np.ndarray,
+    residuals: np.ndarray,
 ) -> None:
+    """Take the series' value from each target's residual."""
     height, lanes = room.shape
     for start in range(0, len(targets), lanes):
         gather(points, targets, start, room[height - points.shape[1] :])
@@ -271,4 +282,6 @@ def _evaluate(
             at = (len(terms.wide.links) + GROUP * group) * lanes
             total += s0 * load(room, at) + s1 * load(room, at + lanes)
             total += s2 * load(room, at + 2 * lanes) + s3 * load(room, at + 3 * lanes)
-        store(sums, start, total)
+        store(room, 0, total)
+        for lane in range(min(lanes, len(targets) - start)):
+            residuals[targets[start + lane]] -= room[0, lane]

@@ -30,16 +30,15 @@ OVERSHOOT = 1.1  # more, as in plain SMO, makes a noise that momentum would magn
 
 
 @inlined
-def _mark_room(state: np.ndarray, cache: Cache, size: int, i: int) -> None:
-    """Rate a sample as a taker of weight and as a giver. It needs a kernel row, and free ones go first."""
+def _mark_room(state: np.ndarray, moved: np.ndarray, table: np.ndarray, size: int, i: int) -> None:
+    """Rate a sample as a taker of weight and as a giver. Only those that moved surely have kernel rows."""
     rises, falls = state[WEIGHT, i] < state[HIGH, i], state[WEIGHT, i] > state[LOW, i]
-    cached = cache.slots[i] >= 0
-    cache.table[CAN_RISE * size + i] = np.float64(falls) if rises & cached else -np.inf
-    cache.table[CAN_FALL * size + i] = np.float64(rises) if falls & cached else -np.inf
+    table[CAN_RISE * size + i] = np.float64(falls) if rises & moved[i] else -np.inf
+    table[CAN_FALL * size + i] = np.float64(rises) if falls & moved[i] else -np.inf
 
 
 @inlined
-def _pass_excess(state: np.ndarray, cache: Cache, size: int, lanes: int, i: int) -> None:
+def _pass_excess(state: np.ndarray, moved: np.ndarray, cache: Cache, size: int, lanes: int, i: int) -> None:
     """Bring a weight back to its limit. Its nearest neighbours take the excess, which disturbs least."""
     table, weights = cache.table, state[WEIGHT]
     limit = min(max(weights[i], state[LOW, i]), state[HIGH, i])
@@ -58,7 +57,7 @@ def _pass_excess(state: np.ndarray, cache: Cache, size: int, lanes: int, i: int)
         step = room if abs(room) < abs(excess) else excess
         weights[j] = state[side, j] if step == room else weights[j] + step
         apply_step(table, size, lanes, (WORK + cache.slots[j]) * size, row, step)
-        _mark_room(state, cache, size, j)
+        _mark_room(state, moved, table, size, j)
         excess -= step
 
 
@@ -128,11 +127,11 @@ def _take_runs(
             weights[i] += share * (weight - before[WEIGHT, i])
             before[RESIDUAL, i], before[WEIGHT, i] = residual, weight
         for i in range(count):
-            _mark_room(state, cache, size, i)
+            _mark_room(state, moved, table, size, i)
         for i in range(count):
             if not state[LOW, i] <= weights[i] <= state[HIGH, i]:
-                _pass_excess(state, cache, size, lanes, i)
-                _mark_room(state, cache, size, i)
+                _pass_excess(state, moved, cache, size, lanes, i)
+                _mark_room(state, moved, table, size, i)
         for i in range(count):
             residuals[i] = table[i]
     return taken

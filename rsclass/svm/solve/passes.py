@@ -12,35 +12,41 @@ PART_COST = 4e7  # multiplications in the part of a pass that one thread takes: 
 RUN = 16  # terms that are added in the kernel's precision; their sums are added in float64
 
 
-def kernel_sums(
-    rows: np.ndarray, targets: np.ndarray, sources: np.ndarray, weights: np.ndarray, pool: SolverPool
-) -> np.ndarray:
-    """At each of ``rows[targets]``, the sum of the kernel with ``rows[sources]`` times ``weights``."""
+def subtract_sums(
+    rows: np.ndarray,
+    targets: np.ndarray,
+    sources: np.ndarray,
+    weights: np.ndarray,
+    residuals: np.ndarray,
+    pool: SolverPool,
+) -> None:
+    """From each target's residual, take its kernel values with the ``sources`` times their ``weights``."""
     bands, lanes = rows.shape[1], lane_count(rows.dtype)
     vectors = rows.take(np.concatenate([sources, np.zeros(-len(sources) % GROUP, np.intp)]), axis=0)
-    factors, sums = weights.astype(rows.dtype), np.zeros(len(targets) + lanes)
+    factors = weights.astype(rows.dtype)
 
-    def add_part(start: int, stop: int) -> None:
+    def subtract_part(start: int, stop: int) -> None:
         room = pool.scratch((RUN + bands) * lanes, rows.dtype).reshape(-1, lanes)
-        _add_sums(rows, targets[start:stop], vectors, factors, room, sums[start:])
+        _subtract_sums(rows, targets[start:stop], vectors, factors, room, np.empty(lanes), residuals)
 
     blocks = int(PART_COST / (lanes * (bands + 8) * (len(sources) + RUN))) + 1
-    pool.share(add_part, len(targets), blocks * lanes)
-    return sums[: len(targets)]
+    pool.share(subtract_part, len(targets), blocks * lanes)
 
 
 @compiled
-def _add_sums(
+def _subtract_sums(
     rows: np.ndarray,
     targets: np.ndarray,
     vectors: np.ndarray,
     weights: np.ndarray,
     room: np.ndarray,
     sums: np.ndarray,
+    residuals: np.ndarray,
 ) -> None:
     block, lanes = room[RUN:], room.shape[1]
     for start in range(0, len(targets), lanes):
         gather(rows, targets, start, block)
+        store(sums, 0, filled(room, 0))
         for first in range(0, len(weights), RUN):
             # Distances and exponentials take turns, since together they need too many registers.
             count, total = min(RUN, len(weights) - first), filled(room, 0)
@@ -52,4 +58,6 @@ def _add_sums(
                 store(room, (j + 3) * lanes, t3)
             for j in range(count):
                 total += exp2_negative(load(room, j * lanes)) * weights[np.uint64(first + j)]
-            add_into(sums, start, total)
+            add_into(sums, 0, total)
+        for lane in range(min(lanes, len(targets) - start)):
+            residuals[targets[start + lane]] -= sums[lane]

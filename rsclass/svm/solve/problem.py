@@ -72,4 +72,4 @@ def rounding_shares(points: np.ndarray) -> np.ndarray:
 
     The errors add up as a random walk.
     """
-    return 2.0**-48 * (1 + np.einsum("ij,ij->i", points, points, dtype=np.float64))
+    return 2.0**-48 * (1 + np.einsum("ij,ij->i", points, points))

@@ -15,7 +15,7 @@ from rsclass.svm.kernel import GROUP
 from rsclass.svm.solve.hermite import MOST_BANDS, Series
 from rsclass.svm.solve.momentum import optimise_with_momentum
 from rsclass.svm.solve.newton import solve_by_newton
-from rsclass.svm.solve.passes import PART_COST, kernel_sums
+from rsclass.svm.solve.passes import PART_COST, subtract_sums
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import (
     FINEST_FLOAT32,
@@ -83,9 +83,8 @@ class Problem:
         if self.series is None and suited and self._passed > LONG_PASSES:
             with one_blas_thread:
                 self.series = Series.of(self.rows)
-        summed = kernel_sums if self.series is None else self.series.kernel_sums
-        sums = summed(self.rows, targets, samples, change, self.pool)
-        self.state[RESIDUAL][targets] -= sums
+        subtract = subtract_sums if self.series is None else self.series.subtract_sums
+        subtract(self.rows, targets, samples, change, self.state[RESIDUAL], self.pool)
 
     def improve(self, chosen: np.ndarray, tolerance: float, intercept: float = 0) -> None:
         """Optimise the weights of the ``chosen`` samples."""
@@ -118,14 +117,15 @@ class Problem:
                     report(0.99 * np.mean(violation <= tolerance) ** 2)
                 size = size if size <= 0.6 * count else LARGEST
                 # A subset with every likely violator is worth solving to the end, which saves passes.
-                last = np.count_nonzero(violation > -0.05 * gap) < size
+                last = np.count_nonzero(violation > -0.2 * gap) < size
                 chosen = self._select(size, intercept, free, violation)
                 self.improve(chosen, max(0.9 * tolerance, 0 if last else 0.1 * gap), intercept)
         return False
 
     def _subset_size(self, free: int) -> int:
-        count = len(self.moved)
-        return int(max(count / 8, 1024 if count > SMALL else 256, FREE_ROOM * free))
+        """A larger subset means fewer passes but slower steps, and passes cost more with more bands."""
+        count, cost = len(self.rows), min(max(self.rows.shape[1] + 8, 16), 40)
+        return int(max(count * cost / 128, 64 * cost if count > SMALL else 256, FREE_ROOM * free))
 
     def _solve_whole(self, size: int, tolerance: float) -> bool:
         """Work on all the samples at once, unless a subset of this ``size`` is better."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsclass.base.jit import compiled, inlined
-from rsclass.svm.kernel import GROUP, squared_distances
+from rsclass.svm.kernel import GROUP, group_of, squared_distances
 from rsclass.svm.simd import (
     aligned_empty,
     exp2_negative,
@@ -70,10 +70,12 @@ class Cache(NamedTuple):
 @inlined
 def gather(rows: np.ndarray, chosen: np.ndarray, start: int, block: np.ndarray) -> None:
     """Fill a block with the ``chosen`` rows from ``start`` on. Spare lanes repeat the last."""
-    for lane in range(block.shape[1]):
-        row = rows[chosen[min(start + lane, len(chosen) - 1)]]
+    for lane in range(0, block.shape[1], GROUP):
+        i0, i1, i2, i3 = group_of((start + lane) // GROUP, len(chosen))
+        r0, r1, r2, r3 = rows[chosen[min(i0, i3)]], rows[chosen[i1]], rows[chosen[i2]], rows[chosen[i3]]
         for band in range(len(block)):
-            block[band, lane] = row[band]
+            block[band, lane], block[band, lane + 1] = r0[band], r1[band]
+            block[band, lane + 2], block[band, lane + 3] = r2[band], r3[band]
 
 
 @compiled
