@@ -1,5 +1,6 @@
 """The learner of a random forest, which scikit-learn trains and ``trees`` applies."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rsclass.training.model_file import ModelFile, Parameters, require
 from rsclass.training.trees import Forest, ForestPredictor
 
 TREES = 100
+SMALL = 0.01  # a feature that stays under this is scaled up for the fit
 
 
 class ForestLearner(EstimatorLearner):
@@ -26,7 +28,11 @@ class ForestLearner(EstimatorLearner):
         pool.check()
         forest: Any = RandomForestClassifier(TREES) if method.estimator is None else clone(method.estimator)
         forest.set_params(n_jobs=pool.size)
-        return fit_of_all(Forest.of(fit_clone(forest, X, y, weights, method.seed)), y)
+        # scikit-learn never splits values that are within 1e-7. Scaling by a power of 2 is exact.
+        largest = np.abs(X).max(axis=0)
+        powers = np.where(largest < SMALL, np.frexp(largest)[1], 0)
+        trees = Forest.of(fit_clone(forest, np.ldexp(X, -powers), y, weights, method.seed))
+        return fit_of_all(replace(trees, thresholds=np.ldexp(trees.thresholds, powers[trees.features])), y)
 
     def predictor(self, classifier: Forest, scaler: Scaler, merges: np.ndarray | None) -> ForestPredictor:
         return ForestPredictor(classifier, len(scaler.origin), merges)

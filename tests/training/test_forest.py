@@ -143,3 +143,15 @@ def test_the_vote_follows_a_forest_or_any_other_classifier(tmp_path, classifier)
     right = read_band(voted.path) == truth
     assert right.mean() > (plain == truth).mean() + 0.05
     assert read_band(voted.layers["confidence"]).mean() == pytest.approx(right.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("powers", [(-40, -40, -40, -40), (-40, -25, 0, -70)])
+def test_bands_of_tiny_values_give_the_same_map(striped, tmp_path, powers):
+    maps = []
+    for name, exponents in {"plain": (0, 0, 0, 0), "tiny": powers}.items():
+        values = np.ldexp(striped.values.astype("f4"), np.reshape(exponents, (4, 1, 1)))
+        scene = write_raster(tmp_path / f"{name}.tif", values)
+        result = rsclass.run(scene, striped.labels, tmp_path / name, classifier="random-forest", threads=1)
+        maps.append(read_band(result.maps[0]))
+    assert np.array_equal(*maps)
+    assert (maps[1] == striped.truth).mean() > 0.95
