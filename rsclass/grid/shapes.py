@@ -83,7 +83,10 @@ def _continuous(shape: Any, width: float, pole: float) -> Any:
     if shape.geom_type != "LinearRing":
         return shapely.linestrings(x, y) if len(x) > 1 else shape
     if turns[-1]:  # the ring goes round a pole
-        x, y = np.append(x, [x[-1], x[0]]), np.append(y, [np.copysign(pole, y.mean())] * 2)
+        pole = np.copysign(pole, y.mean())
+        start = np.argmax(y * pole)  # from the nearest vertex, the way to the pole cannot cross the ring
+        x = np.r_[x[start:], x[1 : start + 1] + x[-1] - x[0]]
+        x, y = np.r_[x, x[-1], x[0]], np.r_[y[start:], y[1 : start + 1], pole, pole]
     return shapely.polygons(np.column_stack([x, y]))
 
 

@@ -10,8 +10,8 @@ from rasterio.crs import CRS
 
 from rsclass.base.wording import MAPPED_AREA
 from rsclass.grid.ground import M2_PER_HA
-from rsclass.grid.projection import grid_bounds
-from rsclass.grid.shapes import project_vertices, transform_shapes
+from rsclass.grid.projection import grid_bounds, point_positions
+from rsclass.grid.shapes import mend_polygons, project_vertices, transform_shapes
 from rsclass.io.many_holes import Holes, add_holes
 from rsclass.io.vector_style import VectorStyle
 from rsclass.io.vector_writer import write_features
@@ -49,19 +49,26 @@ def write_geojson(path: Path, map_file: MapFile) -> None:
     """Write GeoJSON in lon/lat, cut at 180 degrees, as RFC 7946 has it. GDAL cannot add to such a file."""
     require_location(map_file)
     grid, lon_lat = map_file.grid, CRS.from_epsg(4326)
-    west, _, east, _ = grid_bounds(grid, lon_lat)
+    west, south, east, north = grid_bounds(grid, lon_lat)
     # Around a pole, even a short edge curves in lon/lat.
     longest = (
         np.clip(min(grid.shape) / (east - west), 1, _LONGEST_EDGE) if east - west > 30 else _LONGEST_EDGE
     )
+    has_pole = max(north, -south) == 90 and not CRS(grid.crs).is_geographic
+    pole = np.round(point_positions(np.zeros(1), np.copysign([90], north + south), lon_lat, grid)).ravel()
 
     def place(shapes: np.ndarray) -> np.ndarray:
         shapes, long = shapes.copy(), shapely.length(shapes) > 2 * longest
         shapes[long] = shapely.segmentize(shapes[long], longest)
+        if has_pole:
+            _densify_near(shapes, pole, reach=int(longest**2), step=1)
+            _densify_near(shapes, pole, reach=4, step=1 / 32)
         shapes = project_vertices(transform_shapes(shapes, grid.transform), grid.crs, lon_lat, 0)
-        return shapely.transform(shapes, lambda xy: xy.round(_DECIMALS))
+        shapes = shapely.transform(shapes, lambda xy: xy.round(_DECIMALS))
+        return mend_polygons(shapes) if has_pole else shapes
 
-    most_points = MOST_POINTS if -180 < west < east < 180 else np.inf  # only a whole polygon can be cut
+    # Only a whole polygon can be cut or mended.
+    most_points = MOST_POINTS if -180 < west < east < 180 and not has_pole else np.inf
     with open(path, "w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
         separator = "\n"
@@ -77,6 +84,14 @@ def write_geojson(path: Path, map_file: MapFile) -> None:
                     )
                 file.write("]}}")
         file.write("\n]}\n")
+
+
+def _densify_near(polygons: np.ndarray, corner: np.ndarray, reach: int, step: float) -> None:
+    """Give the edges within ``reach`` of ``corner`` (row, col) a vertex at every ``step``, in place."""
+    box = shapely.box(*corner[::-1] - reach, *corner[::-1] + reach)
+    near = shapely.intersects(polygons, box)
+    parts = shapely.segmentize(shapely.intersection(polygons[near], box), step)
+    polygons[near] = shapely.union(polygons[near], parts)
 
 
 def _features(shapes: np.ndarray, columns: dict[str, np.ndarray]) -> Iterator[str]:

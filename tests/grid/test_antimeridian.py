@@ -16,7 +16,7 @@ from PIL import Image
 
 import rsclass
 from tests.builders import CLASSES, write_raster
-from tests.map_builders import grid_of, write_map
+from tests.map_builders import blotches, grid_of, write_map
 
 INDEX = ((np.arange(60)[:, None] // 20 + np.arange(60) // 20) % 3).astype("uint8")
 GRIDS = {
@@ -98,6 +98,21 @@ def test_geojson_is_cut_at_180_degrees_and_gives_each_pixel_its_class(grid, map_
     pixel, patch = patches.sindex.query(shapely.points(*lon_lat(grid, cols, rows)), "intersects", sort=True)
     assert np.array_equal(pixel, np.arange(INDEX.size))
     assert np.array_equal(patches.code[patch], INDEX.ravel() + 1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_geojson_gives_the_pixels_at_a_pole_their_classes(seed, tmp_path):
+    """The pole is at a pixel's corner, centre or edge, or anywhere in it."""
+    col, row = np.add(10, [(0, 0), (0.5, 0.5), (0.5, 0), (0.33, 0.98)][seed % 4])
+    grid = grid_of((20, 20), Affine(1000, 0, -1000 * col, 0, -1000, 1000 * row), (3031, 3413, 3995)[seed % 3])
+    index = blotches(grid.shape, seed=seed, side=3, noise=0.2) % 3
+    path = write_map(tmp_path / "map.tif", index, grid=grid)
+    patches = gpd.read_file(rsclass.export(path, tmp_path / "map.geojson"))
+    assert patches.is_valid.all()
+    rows, cols = (np.indices((60, 60)).reshape(2, -1) + 0.45) / 3
+    point, patch = patches.sindex.query(shapely.points(*lon_lat(grid, cols, rows)), "intersects", sort=True)
+    assert np.array_equal(point, np.arange(len(rows)))
+    assert np.array_equal(patches.code[patch], index[rows.astype(int), cols.astype(int)] + 1)
 
 
 def test_an_overlay_shows_each_class_where_it_is(grid, map_path, tmp_path):
