@@ -21,6 +21,7 @@ from qgis.core import (
     QgsGeometry,
     QgsPointXY,
     QgsProject,
+    QgsRasterRange,
     QgsRectangle,
     QgsSettings,
     QgsVectorLayer,
@@ -206,6 +207,24 @@ def the_map_follows_the_view():
     settle()
     assert mapped(30, 15) == "crop"
     look_at(-5, -5, 65, 95)
+
+
+@step
+def the_map_follows_the_scenes_layer_properties():
+    scene = dock().inputs.scene.currentLayer()
+    value = scene.dataProvider().sample(ground(30.5, 15.5), 1)[0]
+    for ranges, expected in (([QgsRasterRange(value, value)], None), ([], "crop")):
+        for band in range(1, 5):
+            scene.dataProvider().setUserNoDataValue(band, ranges)
+        scene.triggerRepaint()
+        settle()
+        assert [mapped(30, 15), mapped(30, 75)] == [expected, "water"]
+    scene.setCrs(QgsCoordinateReferenceSystem("EPSG:32634"))
+    assert "is assigned another CRS" in problem()
+    until(lambda: dock().maps.live is None)
+    scene.setCrs(UTM)
+    settle()
+    assert mapped(30, 15) == "crop"
 
 
 @step

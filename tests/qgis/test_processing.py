@@ -5,10 +5,11 @@ import tomllib
 import geopandas as gpd
 import numpy as np
 import pytest
+import rasterio
 
 import rsclass
 from rsclass.jobs.commands import COMMANDS
-from tests.builders import read_band, striped_labels
+from tests.builders import read_band, striped_labels, write_raster
 
 
 def use_algorithms(plugins, scene, labels, folder):
@@ -134,3 +135,61 @@ def test_a_layer_goes_to_rsclass_with_its_virtual_fields_and_its_encoding(with_p
     assert files[0] == str(plain)
     assert gpd.read_file(files[1])["cover"].tolist() == labels["class"].str.upper().tolist()
     assert gpd.read_file(files[2])["class"].tolist() == labels["class"].tolist()
+
+
+def classify_layers(plugins, scene, bare, model, folder):
+    import sys
+
+    from qgis.core import (
+        QgsApplication,
+        QgsCoordinateReferenceSystem,
+        QgsProcessingContext,
+        QgsProcessingFeedback,
+        QgsRasterLayer,
+        QgsRasterRange,
+    )
+
+    sys.path.append(plugins)
+    from rsclass_qgis import classFactory
+
+    plugin = classFactory(None)
+    plugin.initProcessing()
+
+    def layer(path, crs, nodata=255):
+        made = QgsRasterLayer(path, "amended")
+        made.setCrs(QgsCoordinateReferenceSystem(crs))
+        for band in range(1, 5):
+            made.dataProvider().setUserNoDataValue(band, [QgsRasterRange(nodata, nodata)])
+        return made
+
+    cases = {
+        "renamed": {"scene": [layer(scene, "EPSG:25833", 7)]},
+        "bare": {"scene": [layer(bare, "EPSG:32633", 7)], "nodata": 7},
+        "moved": {"scene": [layer(scene, "EPSG:32634")]},
+        "two values": {"scene": [layer(scene, "EPSG:32633")], "nodata": 7},
+        "stack": {"scene": [scene], "stack": [layer(scene, "EPSG:32633")]},
+    }
+    logs = {}
+    for name, values in cases.items():
+        algorithm = QgsApplication.processingRegistry().algorithmById("rsclass:classify")
+        feedback, output = QgsProcessingFeedback(), f"{folder}/{name}.tif"
+        algorithm.run(values | {"model": model, "output": output}, QgsProcessingContext(), feedback)
+        logs[name] = feedback.textLog()
+    return logs
+
+
+def test_a_raster_layers_own_nodata_and_crs_are_honoured_or_refused(with_plugin, striped, tmp_path):
+    values, model = striped.values.copy(), tmp_path / "model.npz"
+    values[:, :, :5] = 7
+    scene = write_raster(tmp_path / "filled.tif", values)
+    bare = write_raster(tmp_path / "no crs.tif", values, crs=None)
+    rsclass.train(striped.samples, C=1, gamma=0.5).save(model)
+    logs = with_plugin(classify_layers, with_plugin.profile / "python/plugins", scene, bare, model, tmp_path)
+    for name in ("renamed", "bare"):
+        np.testing.assert_array_equal(read_band(tmp_path / f"{name}.tif") == 0, (values == 7).any(axis=0))
+    with rasterio.open(tmp_path / "bare.tif") as made:
+        assert made.crs == "EPSG:32633"
+    assert "assigned another CRS" in logs["moved"]
+    assert "Nodata differs" in logs["two values"]
+    assert "additional no data value" in logs["stack"]
+    assert not any((tmp_path / f"{name}.tif").exists() for name in ("moved", "two values", "stack"))

@@ -14,7 +14,7 @@ from qgis.PyQt.QtWidgets import QFormLayout, QLineEdit, QWidget
 from .job import Job
 from .maps import IS_LIVE, SCENE_FILES, add_layer, set_visible
 from .polygons import save_edits
-from .sources import Problem, folder_of, free_path, vector_file
+from .sources import Problem, folder_of, free_path, raster_files, vector_file
 from .widgets import Filter, button, layer_box, row
 
 
@@ -58,15 +58,15 @@ class Accuracy(QWidget):
             self.points.setLayer(layer)
 
         path = free_path(folder_of(self.chosen_map()), "points", ".gpkg")
-        options = {"map": self.chosen_map().source(), "count": self.count.value() or None}
+        options = {"map": raster_files(self.chosen_map())[0], "count": self.count.value() or None}
         self._job.start("sample", options | {"output": str(path)}, load)
 
     def assess(self) -> None:
         layer, points = self.chosen_map(), self.chosen_points()
         save_edits(points)
         (reference, name), folder = vector_file(points), free_path(folder_of(layer), "assessment")
-        options = {"map": layer.source(), "reference": reference, "layer": name, "output": str(folder)}
-        options |= {"scene": layer.customProperty(SCENE_FILES) or []}
+        options = {"map": raster_files(layer)[0], "scene": layer.customProperty(SCENE_FILES) or []}
+        options |= {"reference": reference, "layer": name, "output": str(folder)}
         options |= {key: line.text().strip() or None for key, line in self.heading.items()}
         self._job.start("assess", options, lambda: open_report(folder))
 

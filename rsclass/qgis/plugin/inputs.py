@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,12 @@ from qgis.core import (
     QgsWkbTypes,
 )
 from qgis.gui import QgsFieldComboBox
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import Qt, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtWidgets import QFileDialog, QFormLayout, QWidget
 
 from .maps import IS_MAP, add_layer
 from .polygons import Polygons, new_layer
-from .sources import BAND_FILES, Problem, crs_text, free_path, own_file, profile_folder, raster_files
+from .sources import BAND_FILES, Problem, free_path, own_file, profile_folder, raster_files, scene_options
 from .widgets import Filter, button, layer_box, row
 
 CLASS_FIELDS = ("^class$", "class", "label|cover")  # the likeliest first
@@ -49,7 +50,8 @@ class Inputs(QWidget):
         form.addRow("Polygons", row(self.layer, button("New…", self._ask_layer, "Make an empty layer")))
         form.addRow("Class field", self.field)
         self.layer.layerChanged.connect(self._guess_field)
-        self.scene.layerChanged.connect(self.changed)
+        self._watch_scene(self.scene.currentLayer())
+        self.scene.layerChanged.connect(self._watch_scene)
         self.field.fieldChanged.connect(self.changed)
         project = QgsProject.instance()
         project.layersAdded.connect(self._offer)
@@ -60,8 +62,8 @@ class Inputs(QWidget):
     def scene_options(self) -> dict[str, Any] | None:
         if (layer := self.scene.currentLayer()) is None:
             return None
-        assigned = layer.crs().isValid() and not layer.dataProvider().crs().isValid()
-        return {"scene": raster_files(layer)} | ({"scene_crs": crs_text(layer.crs())} if assigned else {})
+        options = scene_options(layer)
+        return {"scene": raster_files(layer, options.get("nodata"))} | options
 
     def polygons(self) -> Polygons | None:
         layer, field = self.layer.currentLayer(), self.field.currentField()
@@ -109,13 +111,35 @@ class Inputs(QWidget):
             self.open_scene(files)
 
     def _ask_layer(self) -> None:
-        folder = Path(QgsProject.instance().homePath() or Path(raster_files(self._scene_layer())[0]).parent)
+        scene = self._scene_layer()
+        files = scene.customProperty(BAND_FILES) or [scene.source()]
+        folder = Path(QgsProject.instance().homePath() or Path(files[0]).parent)
         proposed = str(free_path(folder if folder.is_dir() else Path.home(), "training", ".gpkg"))
         never_replace = QFileDialog.Option.DontConfirmOverwrite
         if path := QFileDialog.getSaveFileName(self, "New layer", proposed, "*.gpkg", options=never_replace)[
             0
         ]:
             self.create_layer(path if path.lower().endswith(".gpkg") else f"{path}.gpkg")
+
+    def _watch_scene(self, layer: QgsRasterLayer | None) -> None:
+        if layer is not None:
+            # QGIS has no signal for a new nodata value, but it repaints the layer.
+            for signal in (layer.crsChanged, layer.repaintRequested):
+                with suppress(TypeError):  # it was chosen before
+                    signal.connect(self._check_scene, Qt.ConnectionType.UniqueConnection)
+        self._known_scene = self._scene_state()
+        self.changed.emit()
+
+    @pyqtSlot()
+    def _check_scene(self) -> None:
+        if self._scene_state() != self._known_scene:
+            self._watch_scene(None)
+
+    def _scene_state(self) -> dict[str, Any] | str | None:
+        try:
+            return self.scene_options()
+        except Problem as problem:
+            return str(problem)
 
     def _guess_field(self, layer: QgsVectorLayer | None) -> None:
         names = layer.fields().names() if layer is not None else []

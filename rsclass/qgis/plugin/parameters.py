@@ -29,10 +29,12 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from .sources import copy_layer, raster_files, text_of, vector_file
+from .sources import Problem, copy_layer, raster_files, scene_options, text_of, vector_file
 
 Described = dict[str, Any]  # a command or an option, as rsclass/qgis/algorithms.py gives it
 Types = QgsProcessing.SourceType
+SCENES = ("scene", "scenes", "dates")  # the options whose rasters `nodata` and `scene_crs` apply to
+MASKS = ("aoi", "mask", "date_mask")  # those in whose rasters 0 is as good as nodata
 
 
 class Sources(QgsProcessingParameterMultipleLayers):
@@ -98,13 +100,14 @@ def read_options(
 ) -> dict[str, Any]:
     """The options that differ from their defaults. A dialog fills in the rest, which would hide a config."""
     options: dict[str, Any] = {}
+    known = {option["name"] for option in command["parameters"]}
     for option in command["parameters"]:
         name, kind = option["name"], option["kind"]
         given = _evaluated(values.get(name), context)
         if not given and not isinstance(given, (int, float)):
             continue
         if kind in ("raster", "layer"):
-            options |= _read_sources(option, given, context)
+            options |= _read_sources(option, given, context, known)
             continue
         if kind == "switch":
             value = algorithm.parameterAsBoolean(values, name, context)
@@ -114,6 +117,10 @@ def read_options(
             value = [*map(str, given)] if isinstance(given, list) else text_of(given)
         if option.get("many") and isinstance(value, str):
             value = value.split(";")
+        if name == "nodata" and name in options:
+            if options[name] != algorithm.parameterAsDouble(values, name, context):
+                raise Problem("Nodata differs from the scene's additional no data value. Clear one of them.")
+            continue
         if value != option.get("default"):
             options[name] = value
     return options
@@ -132,9 +139,12 @@ def _evaluated(value: Any, context: QgsProcessingContext) -> Any:
     return [value] if isinstance(value, QgsMapLayer) else value  # a layer without features counts as false
 
 
-def _read_sources(option: Described, given: Any, context: QgsProcessingContext) -> dict[str, Any]:
-    """The option's files, and the option that names their layer where that is needed."""
-    items, files, options = _flattened(given), [], {}
+def _read_sources(
+    option: Described, given: Any, context: QgsProcessingContext, known: set[str]
+) -> dict[str, Any]:
+    """The option's files, and those of the ``known`` options that say how their layers are read."""
+    items, files = _flattened(given), []
+    options: dict[str, Any] = {}
     for item in items:
         if isinstance(item, str):  # a dialog names a layer by its source, and it may have unsaved edits
             item = QgsProcessingUtils.mapLayerFromString(item, context, "|" in item) or item
@@ -145,8 +155,14 @@ def _read_sources(option: Described, given: Any, context: QgsProcessingContext) 
             elif layer_name:
                 path = copy_layer(item)
             files.append(path)
+        elif not isinstance(item, QgsMapLayer):
+            files.append(str(item))
+        elif option["name"] in SCENES:
+            options = {key: value for key, value in scene_options(item).items() if key in known} | options
+            # A command without the option only shows the scene.
+            files += raster_files(item, (options if "nodata" in known else scene_options(item)).get("nodata"))
         else:
-            files += raster_files(item) if isinstance(item, QgsMapLayer) else [str(item)]
+            files += raster_files(item, 0 if option["name"] in MASKS else None)
     return options | {option["name"]: files if option["many"] else files[0]}
 
 

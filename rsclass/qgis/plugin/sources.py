@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import math
 from pathlib import Path
 from typing import Any
 
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCsException,
     QgsMapLayer,
     QgsProcessingUtils,
     QgsProject,
     QgsProviderRegistry,
+    QgsRasterLayer,
     QgsVectorFileWriter,
     QgsVectorLayer,
 )
@@ -24,10 +28,64 @@ class Problem(Exception):
     """Something that the user can mend. The message says how."""
 
 
-def raster_files(layer: QgsMapLayer) -> list[str]:
+def raster_files(layer: QgsMapLayer, nodata: float | None = None) -> list[str]:
+    """The layer's files, if they say what QGIS shows. ``nodata`` is a value that rsclass will leave out."""
     if layer.providerType() != "gdal":
         raise Problem(f"The layer {layer.name()} is no raster file. Export it as a GeoTIFF first.")
+    if _is_moved(layer):
+        raise Problem(
+            f"The layer {layer.name()} is assigned another CRS than that of its file, which rsclass reads. "
+            "Set the layer's CRS back, or write it to the file with Raster > Projections > Assign Projection."
+        )
+    if added_nodata(layer) not in (None, nodata):
+        raise _nodata_problem(layer)
     return list(layer.customProperty(BAND_FILES) or [layer.source()])
+
+
+def scene_options(layer: QgsMapLayer) -> dict[str, Any]:
+    """The options of rsclass that say what the project adds to a scene's files."""
+    if layer.providerType() != "gdal":
+        return {}
+    assigned = layer.crs().isValid() and not layer.dataProvider().crs().isValid()
+    options = {"nodata": added_nodata(layer), "scene_crs": crs_text(layer.crs()) if assigned else None}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def added_nodata(layer: QgsRasterLayer) -> float | None:
+    """The "additional no data value" of the layer's properties, unless its file declares the same."""
+    provider = layer.dataProvider()
+    values = {
+        end
+        for band in range(1, layer.bandCount() + 1)
+        for span in provider.userNoDataValues(band)
+        for end in (span.min(), span.max())
+        if not math.isnan(end)
+        and not (provider.sourceHasNoDataValue(band) and end == provider.sourceNoDataValue(band))
+    }
+    if len(values) > 1:
+        raise _nodata_problem(layer)
+    return values.pop() if values else None
+
+
+def _nodata_problem(layer: QgsRasterLayer) -> Problem:
+    return Problem(
+        f"The layer {layer.name()} has an additional no data value that rsclass cannot be given here. "
+        "Write it to a copy of the file with Raster > Conversion > Translate, or clear it under Transparency."
+    )
+
+
+def _is_moved(layer: QgsRasterLayer) -> bool:
+    """Whether the assigned CRS puts the layer elsewhere. Another name for the file's own does not."""
+    own, assigned, box = layer.dataProvider().crs(), layer.crs(), layer.extent()
+    if not own.isValid() or not assigned.isValid() or own == assigned:
+        return False
+    transform = QgsCoordinateTransform(own, assigned, layer.transformContext())
+    corners = [(box.xMinimum(), box.yMinimum()), (box.xMaximum(), box.yMaximum())]
+    try:
+        moved = max(transform.transform(*corner).distance(*corner) for corner in corners)
+    except QgsCsException:
+        return True
+    return not transform.isValid() or moved > layer.rasterUnitsPerPixelX() / 10
 
 
 def vector_file(layer: QgsVectorLayer) -> tuple[str, str | None]:
