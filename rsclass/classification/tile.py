@@ -15,7 +15,7 @@ from rsclass.grid.ground import pixel_areas
 from rsclass.grid.tiles import Tile, Tiling
 from rsclass.maps.areas import count_classes
 from rsclass.maps.read import NO_CLASS
-from rsclass.scenes.probes import TILE_VALUES, read_features, tiling_for
+from rsclass.scenes.probes import TILE_PIXELS, TILE_VALUES, read_features
 from rsclass.scenes.scene import Scene
 from rsclass.training.smoothing.vote import Vote, vote_margin
 
@@ -75,12 +75,17 @@ class TileMapper:
     def margin(self) -> int:
         return tile_margin(self.vote.reach if self.vote else 0, self.options)
 
+    @property
+    def _strip_pixels(self) -> int:
+        """The most pixels that are labelled at once. Fewer would leave the cells' queues half empty."""
+        return 2 * TILE_VALUES // len(self.labeller.feature_set.names)
+
     def tiling(self) -> Tiling:
-        """Tiles that suit the file, and are large beside the margin that finishing has to label twice."""
+        """Tiles that suit the file, and are large beside the margin."""
         shape = self.scene.grid.shape
         if size := self.options.tile_size:
             return Tiling(shape, (size, size))
-        usual = tiling_for(self.scene, len(self.labeller.feature_set.names))
+        usual = Tiling.of_blocks(shape, self.scene.block_shape, min(self._strip_pixels, TILE_PIXELS))
         if min(usual.tile_shape) >= 10 * self.margin:
             return usual
         side = min(-(-20 * self.margin // 512) * 512, LARGEST_SIDE)
@@ -130,7 +135,7 @@ class TileMapper:
 
     def _strips(self, tile: Tile) -> list[Tile]:
         """A large tile is read a few rows at a time, so that only its classes are ever held whole."""
-        rows = max(2 * TILE_VALUES // len(self.labeller.feature_set.names) // tile.width, 1)
+        rows = max(self._strip_pixels // tile.width, 1)
         count = -(-tile.height // rows)
         edges = [tile.row + tile.height * i // count for i in range(count + 1)]
         return [Tile(top, tile.col, end - top, tile.width) for top, end in pairwise(edges)]

@@ -139,8 +139,8 @@ class Predictor:
         cascade.prepare(pixels, slack or np.inf, threads)
         pays = planning.may_save_time(cascade.machine, pixels, cascade.fallback)
         if pays and len(X := sample()) >= LEAST_SAMPLE:
-            self._planned = pixels
-            X = X[np.random.default_rng(0).choice(len(X), min(len(X), SAMPLE), replace=False)]
+            self._planned, size = pixels, min(max(pixels // 32, LEAST_SAMPLE), SAMPLE)
+            X = X[np.random.default_rng(0).choice(len(X), min(len(X), size), replace=False)]
             prediction = self.decide(X, slack=np.inf, values=True, threads=threads)
             cascade.compact(X, prediction, pixels, slack or np.inf, threads)
 
