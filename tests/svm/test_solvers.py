@@ -90,6 +90,16 @@ def test_a_subset_has_the_worst_violators_and_is_never_larger_than_asked(with_fr
     assert chosen >= worst | set(range(450, 450 + 50 * with_free))
 
 
+@pytest.mark.parametrize("free", [1, 3000])
+def test_a_subset_of_very_many_samples_has_the_free_and_the_worst_and_about_its_size(free):
+    scores = np.random.default_rng(0).normal(size=(2, 50_000)).astype(np.float32) / 10
+    scores[0, free:20_000], scores[1, 20_000:], scores[1, :free] = -np.inf, -np.inf, -scores[0, :free]
+    worst = set(np.argsort(scores)[:, -500:].ravel())
+    chosen = set(select_working_set(scores, 6000, 0.0, free))
+    assert 5000 < len(chosen) < 7000
+    assert chosen >= worst | set(range(free))
+
+
 @pytest.mark.parametrize("count", [4097, 6000])
 def test_more_free_samples_than_smo_can_hold_are_solved(count):
     X, y = blobs(np.random.default_rng(0), count, 6, 2, spread=3)

@@ -7,6 +7,7 @@ from rsclass.svm.solve.smo import HIGH, LOW, RESIDUAL, WEIGHT
 
 LARGE_VIOLATION = 0.3  # in units of the margin
 NEAR = 0.5  # a sample within this of a violation may soon be one
+FEW = 4096
 _BARRED = np.array([-np.inf, 0])  # a branch in its place would be mispredicted half the time
 
 
@@ -30,12 +31,16 @@ def check_optimality(state: np.ndarray, scores: np.ndarray) -> tuple[float, floa
 
 
 def select_working_set(scores: np.ndarray, size: int, intercept: float, free: int) -> np.ndarray:
-    """At most ``size`` samples: all ``free`` ones, unless that is 0, and the worst violators on each side."""
+    """At most ``size`` samples: all ``free`` ones, unless that is 0, and the worst violators on each side.
+
+    Among very many samples, a few tell how bad the worst are, and the size is kept only roughly.
+    """
     _rank(scores, intercept, free > 0)
-    places = free + (size - free) // 2  # the free samples, at infinity, lead on both sides
-    top = np.partition(scores, -places)[:, -places:]
-    chosen = np.empty(scores.shape[1], np.intp)
-    return chosen[: _pick(scores, top[:, 0].copy(), (top == top[:, :1]).sum(axis=1), chosen)]
+    stride = max(scores.shape[1] // FEW, 1) if free else 1
+    places = (free + (size - free) // 2) // stride  # the free samples, at infinity, lead on both sides
+    top = np.partition(scores[:, ::stride], -places)[:, -places:]
+    least, chosen = top[:, 0].clip(max=np.finfo(top.dtype).max), np.empty(scores.shape[1], np.intp)
+    return chosen[: _pick(scores, least, stride * (top == least[:, None]).sum(axis=1), chosen)]
 
 
 @compiled
