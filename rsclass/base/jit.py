@@ -224,6 +224,9 @@ def compiled(function: Callable) -> Any:
                 stack.enter_context(lock.acquire(LONGEST_WAIT, poll_interval=0.01))
             return load_or_compile(signature)
 
+    # Python gets stack from the system in small pieces, and numba's deep calls would spend a tenth of their
+    # time on taking and returning those. A large frame gets a large piece, with room for them all.
+    in_turn.__code__ = in_turn.__code__.replace(co_stacksize=2**15)
     dispatcher.compile = in_turn
     return dispatcher
 

@@ -34,3 +34,4 @@ def rehearse() -> None:
 if __name__ == "__main__":
     gc.disable()  # the process ends in a few seconds
     rehearse()
+    gc.freeze()  # or Python would collect at exit
