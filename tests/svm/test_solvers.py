@@ -44,6 +44,13 @@ def test_what_float32_cannot_resolve_is_still_solved(C, gamma, tolerance):
     assert worst_violation(result, X, y, np.full(300, C)) < 2 * tolerance
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_that_nears_the_tolerance_leaves_no_violator(seed):
+    X, y = blobs(np.random.default_rng(seed), 6000, 3, 2, spread=2.5)
+    result = SVMLearner().fit(X, y, np.ones(6000), Method(200, 0.01), SolverPool(1))
+    assert worst_violation(result, X, y, np.full(6000, 200)) < 1e-3
+
+
 def test_the_model_depends_neither_on_threads_nor_on_the_order_of_the_samples():
     rng = np.random.default_rng(0)
     X, y = blobs(rng, 9000, 4, 3, spread=1.5)

@@ -12,6 +12,7 @@ from rsclass.svm.solve.pool import SolverPool
 
 NOT_CONVERGED = "The SVM did not converge. Use a smaller C, or scale the features."
 FINEST_FLOAT32 = 1e-5  # a smaller tolerance needs float64
+WORST_ROUNDING = 4  # of many residuals, the worst is wrong by about this many times the usual rounding
 
 
 class Scaled(NamedTuple):

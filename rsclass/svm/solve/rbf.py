@@ -20,6 +20,7 @@ from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import (
     FINEST_FLOAT32,
     NOT_CONVERGED,
+    WORST_ROUNDING,
     PairProblem,
     PairSolution,
     rounding_shares,
@@ -188,10 +189,22 @@ def solve_rbf(task: PairProblem) -> PairSolution:
         precise = tolerance >= max(rounding, FINEST_FLOAT32)
         if done or not precise:
             break
+    if done and precise and WORST_ROUNDING * rounding > tolerance:
+        _recheck_margin(task, problem, 1.5 * WORST_ROUNDING * rounding)
+        done = problem.solve(tolerance, 50, task.report)
     if not (done and precise):
         problem = _solve_in_float64(task, state)
         moved |= problem.moved
     return PairSolution(problem.state[WEIGHT], check_optimality(problem.state, problem.scores)[1], moved)
+
+
+def _recheck_margin(task: PairProblem, problem: Problem, reach: float) -> None:
+    """Sum afresh, in float64, the residuals of the samples that are within ``reach`` of a violation."""
+    state, intercept = problem.state, check_optimality(problem.state, problem.scores)[1]
+    near, support = np.flatnonzero(violations(problem.scores, intercept) > -reach), state[WEIGHT].nonzero()[0]
+    state[RESIDUAL, near] = np.sign(task.limits[near])
+    rows = task.points.rows(task.members, np.float64)
+    subtract_sums(rows, near, support, state[WEIGHT, support], state[RESIDUAL], task.pool)
 
 
 def _solve_in_float64(task: PairProblem, state: np.ndarray) -> Problem:
