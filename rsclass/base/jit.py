@@ -141,6 +141,8 @@ _FREEING_PASS = "ir_legalization"  # it marks where each variable is freed
 class _Compiler(Compiler):
     """numba's compiler, less the work that makes our code no faster."""
 
+    unrolls_loops = True
+
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
         needless = _NEEDLESS_PASSES if self.state.flags.nrt else {*_NEEDLESS_PASSES, _FREEING_PASS}
@@ -168,6 +170,7 @@ class _Compiler(Compiler):
         def optimise() -> None:
             options = binding.create_pipeline_tuning_options(speed_level=3)
             options.loop_vectorization, options.slp_vectorization = True, False
+            options.loop_unrolling = self.unrolls_loops
             builder = binding.create_pass_builder(library.codegen._tm, options)
             builder.getModulePassManager().run(library._final_module, builder)
 
@@ -175,6 +178,10 @@ class _Compiler(Compiler):
         if not self.state.flags.nrt:
             library._optimize_functions = lambda module: None
             library._optimize_final_module = optimise
+
+
+class _CompilerWithoutUnrolling(_Compiler):
+    unrolls_loops = False
 
 
 class _StepCompiler(_Compiler):
@@ -208,10 +215,10 @@ def _allocates(function: Callable) -> bool:
     return returns_array or bool(names & _ALLOCATORS) or any(map(_allocates, called))
 
 
-def compiled(function: Callable) -> Any:
+def compiled(function: Callable, compiler: type = _Compiler) -> Any:
     """Compile ``function`` with numba. Arithmetic stays IEEE: the error bounds rely on it."""
     function.__qualname__ += f"_{_CHECKSUM:08x}_{BYTES}"  # numba's key does not tell lane widths apart
-    dispatcher: Any = njit(function, pipeline_class=_Compiler, **_OPTIONS)
+    dispatcher: Any = njit(function, pipeline_class=compiler, **_OPTIONS)
     load_or_compile = dispatcher.compile
 
     def in_turn(signature: Any) -> Any:
@@ -229,6 +236,11 @@ def compiled(function: Callable) -> Any:
     in_turn.__code__ = in_turn.__code__.replace(co_stacksize=2**15)
     dispatcher.compile = in_turn
     return dispatcher
+
+
+def compiled_without_unrolling(function: Callable) -> Any:
+    """For a large function whose time goes to long loops over lanes. It compiles sooner, and runs as fast."""
+    return compiled(function, _CompilerWithoutUnrolling)
 
 
 def has_empty_cache(function: Any) -> bool:

@@ -50,7 +50,7 @@ def make_command(name: str, command: Command) -> click.Command:
             given = {name: value for name, value in values.items() if value not in (None, ())}
             job = parse_with_config(command.options, config, given)
             if name == "classify":
-                _import_numba_without_scipy()
+                import_numba_without_scipy()
             elif name in ("demo", "run", "train"):
                 from rsclass.cli.second_core import compiling_ahead  # numba is slow to load
 
@@ -77,7 +77,7 @@ def make_command(name: str, command: Command) -> click.Command:
     return made
 
 
-def _import_numba_without_scipy() -> None:
+def import_numba_without_scipy() -> None:
     """numba imports scipy.linalg only to see if BLAS is there, and has no setting against that.
 
     It would add a quarter to the time of classifying a small scene.

@@ -4,6 +4,7 @@ import gc
 
 import numpy as np
 
+from rsclass.cli.flags import import_numba_without_scipy
 from rsclass.svm.machine import Machine
 from rsclass.svm.predict.landmarks import Landmarks
 from rsclass.svm.predict.predictor import LEAST_SAMPLE, Predictor
@@ -33,5 +34,6 @@ def rehearse() -> None:
 
 if __name__ == "__main__":
     gc.disable()  # the process ends in a few seconds
+    import_numba_without_scipy()
     rehearse()
     gc.freeze()  # or Python would collect at exit

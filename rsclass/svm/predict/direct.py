@@ -6,14 +6,14 @@ list, and returns their number.
 
 import numpy as np
 
-from rsclass.base.jit import compiled
+from rsclass.base.jit import compiled, compiled_without_unrolling
 from rsclass.svm.blocks import PixelArray, Scaler, fill_block
 from rsclass.svm.kernel import GROUP, Expansion, add_expansion, dot, group_of, squared_distances
 from rsclass.svm.predict.vote import PairTable, Prediction, VoteBuffers, vote
 from rsclass.svm.simd import filled, if_greater, store
 
 
-@compiled
+@compiled_without_unrolling
 def settle_rbf(
     pixels: PixelArray,
     todo: np.ndarray,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsclass.base.grouping import class_members
-from rsclass.base.jit import compiled
+from rsclass.base.jit import compiled_without_unrolling
 from rsclass.svm.simd import lane_count
 from rsclass.svm.solve.pool import SolverPool
 from rsclass.svm.solve.problem import FINEST_FLOAT32, Scaled, rounding_shares
@@ -98,7 +98,7 @@ def solve_small_pairs(
     return found._replace(places=found.places[: found.ends[-1]], weights=found.weights[: found.ends[-1]])
 
 
-@compiled
+@compiled_without_unrolling
 def _solve(
     classes: Classes,
     pairs: np.ndarray,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsclass.base.jit import compiled, inlined
+from rsclass.base.jit import compiled, compiled_without_unrolling, inlined
 from rsclass.svm.kernel import GROUP, group_of, squared_distances
 from rsclass.svm.simd import (
     aligned_empty,
@@ -231,7 +231,7 @@ def take_steps(
     return steps, used, top, np.inf if starting else gap
 
 
-@compiled
+@compiled_without_unrolling
 def optimise(
     points: Points,
     state: np.ndarray,
