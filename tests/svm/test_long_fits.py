@@ -63,6 +63,17 @@ def test_the_series_gives_each_kernel_value_that_it_promises(seed):
         assert np.abs(values[held] - kernel(rows[held], rows[source])[:, 0]).max() < 8e-7  # with rounding
 
 
+@pytest.mark.parametrize("bands", [1, 2])
+def test_the_series_is_right_out_to_the_last_sample_that_it_serves(bands):
+    rows = np.random.default_rng(0).uniform(-40, 40, (3000, bands)).astype(np.float32)
+    series, values = hermite.Series.of(rows), np.zeros(len(rows))
+    order = len(series.counts) - 1
+    held = np.flatnonzero(series.needs <= order)
+    source = held[[np.abs(series.points[held, 0]).argmax()]]
+    series._subtract_series(order, held, source, -np.ones(1), values, SolverPool(1))
+    assert np.abs(values[held] - kernel(rows[held], rows[source])[:, 0]).max() < 1e-5
+
+
 @pytest.mark.parametrize("oddity", ["none", "constant band", "stray", "one point", "two clouds", "wide"])
 def test_a_pass_through_the_series_sums_the_kernel(oddity, long_at_once):
     rng = np.random.default_rng(0)

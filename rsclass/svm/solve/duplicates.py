@@ -2,24 +2,17 @@
 
 import numpy as np
 
-from rsclass.base.jit import compiled, inlined
-
-
-@inlined
-def _mixed(value: np.uint64) -> np.uint64:
-    value *= np.uint64(0x9E3779B97F4A7C15)
-    return value ^ value >> np.uint64(32)
+from rsclass.base.jit import compiled
 
 
 @compiled
 def _hash_rows(bits: np.ndarray, y: np.ndarray, hashes: np.ndarray) -> None:
-    """Each multiplication waits for the one before, so two rows go side by side."""
-    for i in range(0, len(bits), 2):
-        j = min(i + 1, len(bits) - 1)
-        first, second = np.uint64(y[i] + 1), np.uint64(y[j] + 1)
+    for i in range(len(bits)):
+        value = np.uint64(y[i] + 1)
         for band in range(bits.shape[1]):
-            first, second = _mixed(first ^ bits[i, band]), _mixed(second ^ bits[j, band])
-        hashes[i], hashes[j] = first, second
+            value = (value ^ bits[i, band]) * np.uint64(0x9E3779B97F4A7C15)
+            value ^= value >> np.uint64(32)
+        hashes[i] = value
 
 
 def merge_duplicates(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

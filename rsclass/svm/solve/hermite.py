@@ -26,6 +26,7 @@ ORDERS = 200
 DECAY = 0.2  # each order lowers a term's mean square by the factor exp(-DECAY)
 ERROR = 2.0**-22  # of a kernel value
 LEAST_GAIN = 2e7  # multiplications, to repay the three calls
+FARTHEST = 50  # past an envelope of 2^-50, the functions would near the ends of float32's range
 TABLE_COST = 500  # multiplications for a point, besides its terms
 TILE = 4  # blocks of sources that are projected together
 
@@ -124,6 +125,7 @@ class Series(NamedTuple):
         tables = Table.of(strides, range(split), limit), Table.of(strides, range(split, bands), limit)
         terms = Terms(*tables, ((1 - ratios) / math.log(4)).astype(np.float32), np.empty(0, np.intp))
         needs = _needed_orders(points, ratios).clip(1, limit + 1).astype(np.intp)
+        needs[np.square(points) @ terms.envelope > FARTHEST] = limit + 1
         return cls(points.astype(np.float32), needs, counts, terms, np.sqrt(1 - ratios**2).prod())
 
     def subset(self, chosen: np.ndarray) -> "Series":
