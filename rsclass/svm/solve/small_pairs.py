@@ -12,7 +12,7 @@ from rsclass.base.grouping import class_members
 from rsclass.base.jit import compiled_without_unrolling
 from rsclass.svm.simd import lane_count
 from rsclass.svm.solve.pool import SolverPool
-from rsclass.svm.solve.problem import FINEST_FLOAT32, Scaled, rounding_shares
+from rsclass.svm.solve.problem import FINEST_FLOAT32, WORST_ROUNDING, Scaled, rounding_shares
 from rsclass.svm.solve.smo import HIGH, LOW, OVERSHOOT, RESIDUAL, WEIGHT, Cache, Points, take_steps
 
 WHOLE = 3000  # SMO takes a pair of classes up to this size whole
@@ -165,6 +165,6 @@ def _solve(
                     else:
                         bound += 1
             found.intercepts[number] = total / free if free else top - gap / 2
-            found.solved[number] = max(gap, FINEST_FLOAT32) <= tolerance and rounding <= tolerance * tolerance
+            found.solved[number] = max(gap, FINEST_FLOAT32, WORST_ROUNDING * np.sqrt(rounding)) <= tolerance
             number += 1
             found.ends[number] = entries
