@@ -31,6 +31,7 @@ from rsclass.training.tuning import SAMPLES, Tuning, tune
 
 FOLD_SAMPLES = 40_000  # a held-out model trains on at most this many, so that five cost less than the model
 FURTHER_FOLD_SAMPLES = 8000  # and on this many in a further deal
+LIGHT_MODEL = 50_000  # weights times (bands + 8); in further deals, threads would wait for the interpreter
 PLANES_LOSS = 0.05  # of the samples; if mst-planes gets this many fewer right than voting, there is a warning
 
 
@@ -136,7 +137,10 @@ def add_deals(samples: Samples, training: Training, options: TrainOptions) -> Tr
     """Deal, tune and hold out again, until the mean of the deals hardly depends on the seed."""
     class_weight, merges = class_weights(options, samples.legend), np.array(samples.legend.merged()[1])
     deals, reach = list(training.deals), training.model.feature_set.margin
-    with SolverPool(options.threads) as pool:
+    dual = training.final.fit.dual
+    light = dual is not None and len(dual.weights) * (dual.vectors.shape[1] + 8) < LIGHT_MODEL
+    fitting = options.model_copy(update={"threads": 1}) if light else options
+    with SolverPool(fitting.threads) as pool:
         for number in track(
             range(len(deals), MOST_DEALS), "Dealing the folds again", MOST_DEALS - len(deals)
         ):
@@ -144,7 +148,7 @@ def add_deals(samples: Samples, training: Training, options: TrainOptions) -> Tr
                 continue  # to the end of the progress bar
             data = training.data.with_new_folds(options.folds, (options.seed, number), samples.ground, reach)
             with listening(None):
-                tuning = tune(data, options, class_weight, further=True)
+                tuning = tune(data, fitting, class_weight, further=True)
                 method = method_for(options, tuning)
                 deals.append(hold_out(data, tuning, method, class_weight, merges, FURTHER_FOLD_SAMPLES, pool))
     model, voted = training.model, list(training.voted)
