@@ -115,6 +115,13 @@ def test_more_free_samples_than_smo_can_hold_are_solved(count):
     assert worst_violation(result, X, y, np.full(count, 10)) < 2e-3
 
 
+@pytest.mark.parametrize("count", [4096, 4097, 9000])
+def test_many_bands_are_solved_from_no_start(count):
+    X, y = blobs(np.random.default_rng(0), count, 40, 2, spread=5)
+    result = SVMLearner().fit(X, y, np.ones(count), Method(1, 3e-4, reducer="none"), SolverPool(1))
+    assert worst_violation(result, X, y, np.ones(count)) < 1e-3
+
+
 @pytest.mark.parametrize("stray", [1e20, -3.4e38])
 def test_a_stray_nodata_value_costs_the_other_samples_no_precision(stray):
     X, y = blobs(np.random.default_rng(0), 400, 4, 2, spread=1.5)

@@ -125,7 +125,8 @@ class Problem:
 
     def _subset_size(self, free: int) -> int:
         """A larger subset means fewer passes but slower steps, and passes cost more with more bands."""
-        count, cost = len(self.rows), min(max(self.rows.shape[1] + 8, 16), 40)
+        # The upper limit keeps it well below any problem that is too large to solve whole.
+        count, cost = len(self.rows), min(max(self.rows.shape[1] + 8, 16), 38)
         return int(max(count * cost / 128, 64 * cost if count > SMALL else 256, FREE_ROOM * free))
 
     def _solve_whole(self, size: int, tolerance: float) -> bool:
