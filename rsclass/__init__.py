@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use: scikit-learn and geopandas take longer to load than a small scene to classify.
 # After a change here, run docs/make_reference.py, which writes __init__.pyi for editors and mypy.
