@@ -3,6 +3,7 @@
 import json
 import sys
 from functools import partial
+from itertools import product
 
 import numpy as np
 import rasterio
@@ -17,7 +18,7 @@ from benchmarks.speed.measuring import call, heading, release_python, row, timed
 from rsclass.base.threads import thread_count
 from rsclass.grid.tiles import Tiling
 
-SIDE = 4096
+SIDES = 4096, 7000
 CLEAR_DATES = "07-11", "08-30", "09-09"
 GROUND_BANDS = [2, 3, 4, 5, 6, 7, 8, 9, 12, 13]  # those of 10 and 20 m
 NOISE = 10  # in ten-thousandths of reflectance, about the sensor's own
@@ -33,7 +34,7 @@ def seconds(files, options):
     rsclass.classify(files, job["model"], job["map"], overwrite=True, **options)
     return time.perf_counter() - started
 seconds(job["trained_on"], job["options"][-1])
-print([min(seconds(job["scene"], options) for _ in range(job["repeats"])) for options in job["options"]])
+print([min(seconds(job["scene"], options) for _ in range(2)) for options in job["options"]])
 """
 PREDICT = """
 import copy, sys, time, numpy as np, rsclass
@@ -56,7 +57,7 @@ def answer(python, script, *arguments):
     return json.loads(call(python, "-P", "-c", script, *arguments).stdout)
 
 
-def slovenia(folder, bands):
+def slovenia(folder, bands, side=SIDES[0]):
     """The clear dates as one file of so many bands, and that repeated with noise."""
     dates = []
     for date in CLEAR_DATES[: bands // len(GROUND_BANDS)]:
@@ -67,9 +68,9 @@ def slovenia(folder, bands):
     small, large = folder / f"slovenia-{bands}.tif", folder / f"slovenia-{bands}-repeated.tif"
     with rasterio.open(small, "w", height=values.shape[1], width=values.shape[2], **profile) as out:
         out.write(values.round().astype(np.uint16))
-    profile |= {"height": SIDE, "width": SIDE, "tiled": True, "blockxsize": 512, "blockysize": 512}
+    profile |= {"height": side, "width": side, "tiled": True, "blockxsize": 512, "blockysize": 512}
     with rasterio.open(large, "w", **profile) as out:
-        for tile in Tiling((SIDE, SIDE), (512, 512)):
+        for tile in Tiling((side, side), (512, 512)):
             rows, cols = (np.arange(*span) for span in tile.ranges)
             part = values.take(rows, 1, mode="wrap").take(cols, 2, mode="wrap")
             part += NOISE * rng.standard_normal(part.shape, np.float32)
@@ -77,17 +78,19 @@ def slovenia(folder, bands):
     return [small], [large]
 
 
-def classifying(python, folder, real, trained_on, scene, training, options=({},), repeats=2):
+def classifying(python, folder, real, trained_on, scene, training, options=({},)):
     """For each of ``options``, the seconds that ``classify`` takes in Python and as a command.
 
-    Python takes the best of ``repeats``, and leaves the code compiled for the command.
+    Each is the better of two. Python leaves the code compiled for the command.
     """
     model, output = folder / "model.npz", folder / "map.tif"
     job = {"trained_on": trained_on, "labels": real.labels, "field": real.options["field"], "scene": scene}
-    job |= {"training": training, "options": options, "repeats": repeats, "model": model, "map": output}
+    job |= {"training": training, "options": options, "model": model, "map": output}
     in_python = answer(python, CLASSIFY, json.dumps(job, default=str))
     line = "-m", "rsclass", "classify", *scene, "--model", model, "-o", output, "--overwrite"
-    as_command = [usage(*line, *words(each), python=python).seconds for each in options]
+    as_command = [
+        min(usage(*line, *words(each), python=python).seconds for _ in range(2)) for each in options
+    ]
     return np.column_stack([in_python, as_command])
 
 
@@ -105,16 +108,18 @@ def forest_rate(real, trained_on, scene):
 def scenes(folder):
     """Rates are in Mpx/s, and the ratios are to the forest. The release has no vote."""
     columns = "forest's prediction", "release, Python", "command", "rsclass, Python", "command"
-    heading("classify, Mpx/s", *columns, "ratio, Python", "command")
-    real, megapixels = SCENES["Slovenia"], SIDE**2 / 1e6
-    for name, bands, vote in ("30 bands", 30, {}), ("10 bands, vote of reach 7", 10, {"smooth": 7}):
-        files, training = slovenia(folder, bands), {"C": 10, "gamma": 1 / bands}
+    heading("classify, Mpx/s", "Mpx", *columns, "ratio, Python", "command")
+    cases = ("30 bands", 30, {}), ("10 bands, vote of reach 7", 10, {"smooth": 7})
+    for (name, bands, vote), side in product(cases, SIDES):
+        real, megapixels = SCENES["Slovenia"], side**2 / 1e6
+        files, training = slovenia(folder, bands, side), {"C": 10, "gamma": 1 / bands}
         peer = forest_rate(real, *files)
         ours = megapixels / classifying(sys.executable, folder, real, *files, training | vote)[0]
         released = ["", ""]
         if release := release_python():
             released = megapixels / classifying(release, folder, real, *files, training)[0]
-        row(f"Slovenia, {name}", peer, *released, *ours, *(f"**{rate / peer:.0f}x**" for rate in ours))
+        ratios = (f"**{rate / peer:.1f}x**" for rate in ours)
+        row(f"Slovenia, {name}", megapixels, peer, *released, *ours, *ratios)
         files[1][0].unlink()
 
 
@@ -155,7 +160,7 @@ def layers(folder):
     heading("classify", "plain, seconds", "`--confidence`", "against plain", "`--novelty`", "against plain")
     for name, (python, training) in versions.items():
         times = classifying(
-            python, folder, gewata, gewata.files, repeated_gewata(folder, 7000), training, options, 1
+            python, folder, gewata, gewata.files, repeated_gewata(folder, 7000), training, options
         )
         for way, (plain, *others) in zip(("Python", "command"), times.T, strict=True):
             row(

@@ -79,7 +79,7 @@ class Cascade:
                 yield Stage(winners.settle, np.float32, None, (whole, self.single_errors, guessed))
             else:
                 yield Stage(winners.settle, np.float64, None, (self.double, self.double_errors, guessed))
-        if shortcuts and (products := self.products):
+        elif shortcuts and (products := self.products):
             yield Stage(settle_products, np.float32, 0, (*rounded, products))
         if self.single_errors.max() < min(4 * slack, 0.9):
             yield Stage(settle_rbf, np.float32, self.single_errors, (*single, self.single))

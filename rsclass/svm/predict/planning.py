@@ -15,7 +15,7 @@ from rsclass.svm.kernel import rough_median
 from rsclass.svm.machine import Machine
 from rsclass.svm.predict.cells import LEAST_DEPTH
 
-DEPTHS = range(LEAST_DEPTH, 10, 2)
+DEPTHS = LEAST_DEPTH, 7, 8  # the time changes little from one depth to the next
 AXES = 8
 MAX_DEGREE = 8
 MAX_TERMS = 2400

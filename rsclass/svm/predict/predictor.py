@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +51,6 @@ class Predictor:
     ) -> None:
         bands = classifier.vectors.shape[1]
         self.classifier, self.scaler = classifier, scaler or Scaler(np.zeros(bands), np.ones(bands))
-        self.cascade: Cascade | None = None
         self._planned = self._decided = 0
         if isinstance(classifier, Machine):
             pairs = classifier.pairs
@@ -59,8 +59,14 @@ class Predictor:
             self._pair_table = PairTable(pairs, classifier.intercepts, ignored, np.arange(len(pairs)))
             if classifier.gamma is None:
                 self._normals = classifier.normals()
-            else:
-                self.cascade = Cascade(classifier, classifier.gamma, self.scaler)
+
+    @cached_property
+    def cascade(self) -> Cascade | None:
+        """The stages of an RBF machine."""
+        machine = self.classifier
+        if not isinstance(machine, Machine) or machine.gamma is None:
+            return None
+        return Cascade(machine, machine.gamma, self.scaler)
 
     def decide(
         self,
