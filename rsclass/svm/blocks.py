@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from rsclass.base.jit import BYTES, inlined
 from rsclass.svm.simd import aligned_empty, lane_count, vector_address
 
-AHEAD = 128
+AHEAD = 128  # pixels between those that are read and those that are prefetched
 
 
 class PixelArray(NamedTuple):
@@ -78,9 +78,8 @@ def fill_block(block: np.ndarray, pixels: PixelArray, chosen: np.ndarray, scaler
         )
         if in_a_row:  # the usual case in a scene, which vectorises
             values = values[chosen[0] :]
-            for ahead in range(
-                AHEAD, AHEAD + BYTES // 4, 16
-            ):  # the processor follows only a few bands itself
+            # The processor reads ahead by itself in only a few bands at once.
+            for ahead in range(AHEAD, AHEAD + BYTES // 4, 16):
                 _prefetch(values, ahead)
             for lane in range(len(chosen)):
                 block[band, lane] = (values[lane] - origin) * scale

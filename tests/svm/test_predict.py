@@ -103,6 +103,19 @@ def test_trained_models_give_the_float64_labels_and_margins_within_the_slack(C, 
     assert np.abs(prediction.margins - margins)[prediction.labels == labels].max() <= 0.05
 
 
+@pytest.mark.parametrize("stray", [1e9, 1e37, 1e49, 1e100, 1e150])
+def test_a_stray_vector_cannot_overflow_the_series(stray, monkeypatch):
+    rng = np.random.default_rng(7)
+    machine, X = random_machine(rng, 2, 3, 40, 0.01, 10.0), rng.normal(size=(2000, 2))
+    machine.vectors[:2] = [[stray, 0], [-stray, stray]]
+    monkeypatch.setattr(planning, "may_save_time", lambda *_: True)
+    monkeypatch.setattr(planning, "plan", lambda *_: np.full((32, 3), planning.MAX_DEGREE))
+    with np.errstate(over="ignore"):
+        predictor = Predictor(machine)
+        predictor.compact(lambda: X, len(X), 1)
+    assert (predictor.decide(X).labels == voted(machine, decision_values(machine, X))).all()
+
+
 def test_a_large_job_builds_cells_itself_and_they_settle_most_pixels():
     rng = np.random.default_rng(2)
     X, y = blobs(rng, 3000, 4, 3, spread=1.5)

@@ -27,6 +27,7 @@ MANY_CLASSES, SMALL_SHARE = 12, 0.3  # with these, one class's pairs are cheap e
 MANY_BANDS = range(16, 10_000)  # with fewer, 16-bit products save too little; with more, they might overflow
 LEAST_WORK = 1e9  # multiplications; less does not repay preparing anything
 LARGEST_ERROR = 0.4  # beside the margin of 1, a stage with more passes on too many pixels
+FARTHEST = 1e50  # a vector beyond this could overflow a series or its bound
 
 
 class Stage(NamedTuple):
@@ -160,6 +161,8 @@ class Cascade:
         threads: int | None,
     ) -> None:
         """Build cells for ``pixels`` pixels like ``sample``, whose ``prediction`` has the values."""
+        if np.abs(self.double.vectors).max(initial=0) > FARTHEST:
+            return
         machine, labels, norms = self.machine, prediction.labels, self.norms(threads)
         involved = (machine.pairs == np.arange(machine.classes)[:, None, None]).any(axis=2)
         pairs = np.nonzero(involved)[1].reshape(machine.classes, -1)[labels]
