@@ -14,7 +14,7 @@ from benchmarks.data import SCENES
 from benchmarks.speed.cases import NOISY, scene_case
 from benchmarks.speed.measuring import heading, release_python, row, usage
 
-FIT_LIMIT, COMMAND_LIMIT = 15, 25  # seconds, after which a peer or the release is stopped
+FIT_LIMIT, COMMAND_LIMIT = 60, 40  # seconds, after which a peer or the release is stopped
 OWN_LIMIT = 90
 GRID = {"crs": "EPSG:32636", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 1e6)}
 OURS = "rsclass", "MultiseedSVC", "float64"
@@ -75,7 +75,7 @@ def with_release(measure, *words, limit):
 
 def fits(folder):
     heading("`MultiseedSVC.fit`, seconds", "rsclass", "release", "ratio", "peer", "its time", "ratio")
-    for count, classes, C, peer in (180_000, 7, 10, "intelex"), (2000, 2, 10**6, "LIBSVM"):
+    for count, classes, C, peer in (180_000, 7, 10, "intelex"), (5000, 2, 10**6, "LIBSVM"):
         path = folder / "noisy.npz"
         X, y, _ = scene_case(NOISY, samples=count)
         np.savez(path, X, y == np.bincount(y).argmax() if classes == 2 else y)

@@ -30,10 +30,10 @@ def awkward_pixels(rng, machine):
     label = voted(machine, decision_values(machine, a))
     close = []
     for halving in range(24):
-        rough_median = (a + b) / 2
-        same = voted(machine, decision_values(machine, rough_median)) == label
-        a[same], b[~same] = rough_median[same], rough_median[~same]
-        close += [rough_median] if halving % 4 == 3 else []
+        middle = (a + b) / 2
+        same = voted(machine, decision_values(machine, middle)) == label
+        a[same], b[~same] = middle[same], middle[~same]
+        close += [middle] if halving % 4 == 3 else []
     outliers = plain[:200] * 10.0 ** rng.uniform(0, 30, (200, 1))
     return np.vstack([plain, *close, outliers, machine.vectors])
 
@@ -204,7 +204,7 @@ def test_the_series_error_never_exceeds_its_bound(bands, degree, monkeypatch):
         error = np.abs(np.exp(-t / 2) * (series @ monomials) - exact)
         share = (np.square(d @ cells.steep[cell, 0]).sum(axis=1) / t + cells.gentle[cell, 0]).clip(max=1)
         assert (
-            error <= cells.norms[cell, 0] * np.sqrt(share * poisson.sf(degree, t)) + cells.floors[0]
+            error <= cells.left_out[cell, 0] * np.sqrt(share * poisson.sf(degree, t)) + cells.floors[0]
         ).all()
 
 
@@ -217,7 +217,7 @@ def test_the_bound_by_direction_is_nearly_reached_where_one_vector_is_the_whole_
     # The first term that is left out is (u·d)³/6, which grows fastest along u and vanishes across it.
     u = cells.scaler.apply(vector)[0] - cells.centres[0]
     along = np.square(u @ cells.steep[0, 0]).sum() / (u @ u) + cells.gentle[0, 0]
-    assert cells.norms[0, 0] * math.sqrt(along / 6) == pytest.approx(np.linalg.norm(u) ** 3 / 6, rel=0.05)
+    assert cells.left_out[0, 0] * math.sqrt(along / 6) == pytest.approx(np.linalg.norm(u) ** 3 / 6, rel=0.05)
     assert cells.gentle[0, 0] < 0.01
 
 

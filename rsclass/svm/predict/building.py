@@ -50,7 +50,7 @@ def build(
     falling = np.take_along_axis(degrees, listed, 1)
     lengths = sizes[falling[:, ::2]]
     starts = lengths.cumsum().reshape(lengths.shape) - lengths
-    series, rest = np.zeros((lengths.sum(), 2), np.float32), np.zeros(listed.shape, np.float32)
+    series, left_out = np.zeros((lengths.sum(), 2), np.float32), np.zeros(listed.shape, np.float32)
     steep = np.zeros((*listed.shape, 0 if moments is None else bands, 2), np.float32)
     gentle, weight_sums = np.ones(listed.shape, np.float32), machine.weight_sums()
     farthest = np.linalg.norm(vectors, axis=1).max() + np.linalg.norm(centres, axis=1)
@@ -65,24 +65,23 @@ def build(
         rows = starts[cell, place // 2][:, None] + np.arange(len(scales))
         series[rows, place[:, None] % 2] = coefficients = found * scales
         kept = np.sqrt(np.einsum("ij,ij->i", found, coefficients)) * (1 - 1e-6) - errors[pair]
-        rest[cell, place] = 1.01 * np.sqrt(norms[pair] ** 2 - kept.clip(0) ** 2)
+        left_out[cell, place] = 1.01 * np.sqrt(norms[pair] ** 2 - kept.clip(0) ** 2)
         if moments is not None:
             # A stray vector can overflow, and the direction then counts for nothing.
             with np.errstate(all="ignore"):
                 columns, others = _steepest(_slope_matrices(moments[pair], centres[cell], found, degree))
+                # The rounding of the moments and of the kept terms, each relative to the sum of their sizes.
                 others += 16 * weight_sums[pair] * errors[pair] * farthest[cell] ** 2
-                unit = rest[cell, place].astype(np.float64) * math.sqrt(degree + 1)
+                unit = left_out[cell, place].astype(np.float64) * math.sqrt(degree + 1)
                 steep[cell, place], gentle[cell, place] = columns / unit[:, None, None], others / unit**2
 
     with one_blas_thread:
         list(thread_map(fill, _tasks(degrees, sizes), threads))
     # By Cauchy and Schwarz the terms' sizes add up to at most the norm, and each is rounded this often.
     roundings = sizes[-1] + (highest + 2) * (bands + 6) + 20 + REACH * math.sqrt(bands)
-    where, floors = (
-        (scaler, tree.axes, tree.splits, tree.limits, centres),
-        norms * roundings * 2.0**-24 + errors,
-    )
-    return Cells(*where, falling, terms, listed, counts, starts, series, rest, steep, gentle, floors)
+    where = scaler, tree.axes, tree.splits, tree.limits, centres
+    floors = norms * roundings * 2.0**-24 + errors
+    return Cells(*where, falling, terms, listed, counts, starts, series, left_out, steep, gentle, floors)
 
 
 def _blocks_by_pair(machine: Machine, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,5 +125,5 @@ def _steepest(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rest = rest - columns[-1] * columns[-1].swapaxes(1, 2)
     both, squared = np.concatenate(columns, axis=2), rest @ rest
     largest = np.linalg.norm(squared @ squared, axis=(1, 2)) ** 0.25  # no eigenvalue is larger
-    rounding = 1e-4 * (1 + np.square(both).sum(axis=(1, 2)))
+    rounding = 1e-4 * (1 + np.square(both).sum(axis=(1, 2)))  # of b·d in float32, with room to spare
     return both * np.sqrt(size)[:, None, None], (1.01 * largest + rounding) * size

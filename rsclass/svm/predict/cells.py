@@ -33,9 +33,9 @@ class Cells(NamedTuple):
     and else to 2n. A cell has series for the first ``counts`` of its ``pairs``, in falling ``degrees``. They
     go in couples of one degree, whose rows in ``series`` begin at ``starts``.
 
-    The error of each is at most its entry in ``norms`` times the root of the Poisson tail, plus the pair's
-    entry in ``floors``. In a direction e, the tail counts only by the sum of ``gentle`` and the squares of
-    e's products with the two columns of ``steep``, if that is below 1.
+    ``left_out`` has the norm of the terms that each series lacks. Its error is at most that times the root of
+    the Poisson tail, plus the pair's entry in ``floors``. For a pixel in the direction e, only a share of the
+    tail counts: (e·a)² + (e·b)² + ``gentle``, if that is below 1, where a and b are the columns of ``steep``.
     """
 
     scaler: Scaler
@@ -49,7 +49,7 @@ class Cells(NamedTuple):
     counts: np.ndarray
     starts: np.ndarray
     series: np.ndarray
-    norms: np.ndarray
+    left_out: np.ndarray
     steep: np.ndarray
     gentle: np.ndarray
     floors: np.ndarray
@@ -199,7 +199,7 @@ def _decide_queue(
         )
         for i in range(place, min(last + 2, len(listed))):
             value = envelope * load(queues.totals, (i - place) * lanes)
-            error = spread * _counted_length(cells, cell, i, block, squared) * cells.norms[cell, i]
+            error = spread * _counted_length(cells, cell, i, block, squared) * cells.left_out[cell, i]
             store(buffers.sums, listed[i] * lanes, if_greater(np.inf, spread, value, 0))
             error = if_greater(np.inf, spread, error + cells.floors[listed[i]], np.inf)
             store(buffers.errors, listed[i] * lanes, error)

@@ -13,7 +13,7 @@ from rsclass.svm.machine import Machine
 def inner_products(
     machine: Machine, ours: np.ndarray, theirs: np.ndarray, factors: np.ndarray, threads: int | None
 ) -> np.ndarray:
-    """For each pair, those of functions over ``ours`` with functions over ``theirs``, as a matrix.
+    """For each pair, a matrix of inner products: of functions over ``ours`` with some over ``theirs``.
 
     Both are the machine's vectors, or nearly, in the kernel's coordinates. Each column of ``factors``, times
     the pair's weights, gives the weights of one function.

@@ -195,7 +195,7 @@ def _risks(squared: np.ndarray, allowed: np.ndarray, degrees: int) -> np.ndarray
 
 
 def in_couples(degrees: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """A cell's series are summed two at a time, from the highest degree down, so each couple gets one.
+    """Give one degree to each couple of a cell's series, which are summed from the highest degree down.
 
     A couple also takes the degree of the one before, where changing the degree would cost more than it saves.
     """
@@ -203,6 +203,7 @@ def in_couples(degrees: np.ndarray, terms: np.ndarray) -> np.ndarray:
     falling = np.take_along_axis(degrees, order, 1)
     for place in range(1, degrees.shape[1]):
         before, own = falling[:, place - 1], falling[:, place]
-        same = (own > 0) & (place % 2 | (terms[before] - terms[own] < FEW_TERMS)).astype(bool)
+        second_of_couple = place % 2 == 1
+        same = (own > 0) & (second_of_couple | (terms[before] - terms[own] < FEW_TERMS))
         own[same] = before[same]
     return np.take_along_axis(falling, order.argsort(axis=1), 1)

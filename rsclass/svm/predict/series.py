@@ -187,7 +187,7 @@ def evaluate(
 
 @inlined
 def tail_bound(envelope: Any, squared: Any, degree: int) -> Any:
-    """At least the root of the Poisson tail over |d|². Where it is infinite, the series may be anything."""
+    """At least sqrt(Poisson tail / |d|²). Where it is infinite, the series may be anything."""
     # The tail is at most its first term times a geometric series, where that converges.
     tail = envelope * envelope
     for k in range(2, degree + 2):
