@@ -113,8 +113,8 @@ def features(folder):
     heading("seconds", "Python", tenfold, "growth", "command", tenfold, "peak MB", tenfold)
     usual, larger = _steps(folder, 0), _steps(folder, 1)
     for name in usual:
-        usual[name][0]()  # imports and compiles
-        calls = [timed(steps[name][0], 1)[0] for steps in (usual, larger)]
+        # The first call imports, compiles and lists archives.
+        calls = [timed(steps[name][0], 2, budget=20)[0] for steps in (usual, larger)]
         used = [steps[name][1]() for steps in (usual, larger)]
         seconds, megabytes = [each.seconds for each in used], [each.megabytes for each in used]
         row(name, *calls, f"{calls[1] / calls[0]:.0f}x", *seconds, *megabytes)

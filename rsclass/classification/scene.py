@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rsclass.base.log import log
+from rsclass.base.threads import thread_map
 from rsclass.classification.cluster import Cluster
 from rsclass.classification.labeller import LabellerFactory
 from rsclass.classification.options import MapOptions
@@ -93,7 +94,7 @@ def map_scene(
             name: stack.enter_context(layer_writer(path, scene.grid, name, tags=tags, threads=threads))
             for name, path in layer_paths(target, options).items()
         }
-        # Entered last, the map is finished first: it would take finished layers for an earlier map's.
+        # Entered last, the map gets its name first: it would take finished layers for an earlier map's.
         writer = stack.enter_context(
             map_writer(
                 target, scene.grid, labellers.legend, overwrite, inputs, {**about, **(tags or {})}, threads
@@ -117,6 +118,7 @@ def map_scene(
             hectares = float(changed[1]) / M2_PER_HA if is_located(scene.grid) else None
             corrected = CorrectedArea(int(changed[0]), hectares)
             writer.dataset.update_tags(**corrected.tags())
+        list(thread_map(lambda each: each.finish(), [*layers.values(), writer], threads))
     shift, unlike = _warn(labellers, scene, probes, valid_pixels)
     return Classified(output, paths, labellers.legend, shift, unlike, corrected, probes)
 

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, indent, parse
@@ -30,14 +30,20 @@ from rsclass.maps.legend_tags import LEGEND_TAG, band_element, legend_tag, rgb
 from rsclass.maps.qml import layer_style, map_style
 from rsclass.maps.read import NO_CLASS, look_up
 
+_UNFINISHED = "GDAL could not finish it"
 _COG = {"driver": "COG", "level": 1, "bigtiff": "if_safer", "resampling": "nearest"}
 
 
 class CogWriter:
-    """Takes the tiles of one band. Set its palette and tags on ``dataset``."""
+    """Takes the tiles of one band. Set its palette and tags on ``dataset``.
 
-    def __init__(self, dataset: DatasetWriter, stored: Callable[[np.ndarray], np.ndarray]) -> None:
-        self.dataset, self._stored = dataset, stored
+    ``finish`` makes the COG, which keeps about one thread busy. Call it to finish several side by side.
+    """
+
+    def __init__(
+        self, dataset: DatasetWriter, stored: Callable[[np.ndarray], np.ndarray], finish: Callable[[], None]
+    ) -> None:
+        self.dataset, self._stored, self.finish = dataset, stored, finish
         self.pixels = self.checksum = 0
 
     def write(self, tile: Tile, values: np.ndarray) -> None:
@@ -74,9 +80,10 @@ def cog_writer(
     """
     with gdal_settings(), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         plain, finished = Path(folder, "plain.tif"), Path(folder, "cog.tif")
-        try:
-            with plain_raster(plain, grid, nodata) as dataset:
-                yield (writer := CogWriter(dataset, stored))
+
+        @cache
+        def finish() -> None:
+            dataset.close()
             if writer.pixels != grid.height * grid.width:
                 raise ValueError("Every pixel of a raster must be written exactly once")
             # GDAL would compress its draft of the overviews, and far more slowly than the file itself.
@@ -84,11 +91,15 @@ def cog_writer(
                 rasterio.shutil.copy(
                     plain, finished, compress=compress, num_threads=thread_count(threads), **_COG
                 )
-                whole = _holds(finished, grid, writer.checksum, threads)
+                if not _holds(finished, grid, writer.checksum, threads):
+                    raise unwritable(path, _UNFINISHED)
+
+        try:
+            with closing(plain_raster(plain, grid, nodata)) as dataset:
+                yield (writer := CogWriter(dataset, stored, finish))
+                finish()
         except GDAL_ERRORS:
-            whole = False
-        if not whole:
-            raise unwritable(path, "GDAL could not finish it")
+            raise unwritable(path, _UNFINISHED) from None
         os.replace(finished, path)
         _write_sidecar(Path(f"{finished}.aux.xml"), described, Path(f"{path}.aux.xml"))
 
