@@ -82,6 +82,7 @@ def cog_writer(
         plain, finished = Path(folder, "plain.tif"), Path(folder, "cog.tif")
 
         @cache
+        @_as_unwritable(path)
         def finish() -> None:
             dataset.close()
             if writer.pixels != grid.height * grid.width:
@@ -94,14 +95,20 @@ def cog_writer(
                 if not _holds(finished, grid, writer.checksum, threads):
                     raise unwritable(path, _UNFINISHED)
 
-        try:
-            with closing(plain_raster(plain, grid, nodata)) as dataset:
-                yield (writer := CogWriter(dataset, stored, finish))
-                finish()
-        except GDAL_ERRORS:
-            raise unwritable(path, _UNFINISHED) from None
+        with _as_unwritable(path), closing(plain_raster(plain, grid, nodata)) as dataset:
+            yield (writer := CogWriter(dataset, stored, finish))
+            finish()
         os.replace(finished, path)
         _write_sidecar(Path(f"{finished}.aux.xml"), described, Path(f"{path}.aux.xml"))
+
+
+@contextmanager
+def _as_unwritable(path: Path) -> Iterator[None]:
+    """Turn GDAL's errors into one that names ``path``, wherever its writer is finished."""
+    try:
+        yield
+    except GDAL_ERRORS:
+        raise unwritable(path, _UNFINISHED) from None
 
 
 def _checksum(pixels: np.ndarray) -> int:
