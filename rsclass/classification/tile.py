@@ -50,11 +50,14 @@ class Probe:
 class MappedTile:
     """A tile's positions in the legend, its layers by name, a probe, and the pixels and m2 corrected."""
 
-    tile: Tile
     index: np.ndarray
     layers: dict[str, np.ndarray]
     probe: Probe
     corrected: np.ndarray
+
+    @property
+    def tile(self) -> Tile:
+        return self.probe.tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +134,7 @@ class TileMapper:
             corrected = count_classes(changed, pixel_areas(self.scene.grid, tile), 2)[:, 1]
             if "confidence" in layers:  # it was that of the class which was overruled
                 layers["confidence"][changed] = np.nan
-        return MappedTile(tile, index, layers, _probe(tile, index, whole), corrected)
+        return MappedTile(index, layers, _probe(tile, index, whole), corrected)
 
     def _strips(self, tile: Tile) -> list[Tile]:
         """A large tile is read a few rows at a time, so that only its classes are ever held whole."""

@@ -3,13 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from rsclass.base.jit import BYTES, inlined
-from rsclass.svm.simd import aligned_empty, lane_count, vector_address
+from rsclass.svm.simd import aligned_empty, lane_count, prefetch
 
 AHEAD = 128  # pixels between those that are read and those that are prefetched
 
@@ -51,19 +47,6 @@ def empty_block(bands: int, dtype: Any) -> np.ndarray:
     return block
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, at: Any) -> Any:
-    """Start to load an item into the cache. It may lie past the end of the array."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(vector_address(context, builder, signature, args, 1), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # to read, into L2, as data
-
-    return types.void(array, at), emit
-
-
 @inlined
 def fill_block(block: np.ndarray, pixels: PixelArray, chosen: np.ndarray, scaler: Scaler) -> None:
     """Put the ``chosen`` pixels in the first lanes. They are scaled in float64, and rounded only then."""
@@ -80,7 +63,7 @@ def fill_block(block: np.ndarray, pixels: PixelArray, chosen: np.ndarray, scaler
             values = values[chosen[0] :]
             # The processor reads ahead by itself in only a few bands at once.
             for ahead in range(AHEAD, AHEAD + BYTES // 4, 16):
-                _prefetch(values, ahead)
+                prefetch(values, ahead)
             for lane in range(len(chosen)):
                 block[band, lane] = (values[lane] - origin) * scale
         else:

@@ -86,6 +86,19 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to load an item into the cache. It may lie past the end of the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(vector_address(context, builder, signature, args, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # to read, into L2, as data
+
+    return types.void(array, at), emit
+
+
+@intrinsic
 def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     """Write lanes at a flat position of a contiguous array, of their precision or a higher one."""
 

@@ -144,7 +144,7 @@ class Cascade:
         terms, pairs, share = machine.vectors.shape[1] + 1, len(machine.pairs), 1.15 * winners.share + 0.04
         building = count * planning.building_cost(machine, terms, len(machine.weights))
         setup = 2e8 + 2e7 * pairs + 8000 * direct + building
-        cost = share * direct + planning.sorting_cost(machine) + pairs * (1.2 * terms + 60)
+        cost = share * direct + planning.sorting_cost(machine) + pairs * planning.series_cost(terms)
         if pixels * (0.85 * self.fallback - cost) < setup or count * terms * pairs > planning.MAX_SERIES:
             return
         tree = planning.Tree.grow(self._vectors().clip(-planning.REACH, planning.REACH), LEAST_DEPTH)

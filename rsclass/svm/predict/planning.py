@@ -34,9 +34,9 @@ def sorting_cost(machine: Machine) -> float:
     return 900 + 30 * machine.vectors.shape[1]
 
 
-def series_cost(terms: Any, machine: Machine) -> Any:
-    """The cost of one pixel's series for one pair, with its bound and its vote."""
-    return 1.2 * terms + 2 * machine.vectors.shape[1] + 60
+def series_cost(terms: Any, bands: int = 0) -> Any:
+    """The cost of one pixel's series for one pair, with its vote, and a bound by direction over ``bands``."""
+    return 1.2 * terms + 2 * bands + 60
 
 
 def building_cost(machine: Machine, terms: Any, weights: Any) -> Any:
@@ -47,7 +47,7 @@ def building_cost(machine: Machine, terms: Any, weights: Any) -> Any:
 def may_save_time(machine: Machine, pixels: int, fallback: float) -> bool:
     """Whether a short series could save more time than planning it takes, if a pixel costs ``fallback``."""
     bands, least = machine.vectors.shape[1], machine.classes - 1
-    saving = pixels * (fallback - 2 * sorting_cost(machine) - least * series_cost(4 * bands, machine))
+    saving = pixels * (fallback - 2 * sorting_cost(machine) - least * series_cost(4 * bands, bands))
     planning = 1e9 + (20_000 + 6 * len(machine.vectors)) * direct_cost(machine)
     return bool(saving > planning) and math.comb(bands + 2, 2) <= MAX_TERMS and len(machine.pairs) <= 500
 
@@ -163,7 +163,7 @@ def _plan_level(
     squared = np.einsum("ij,ij->i", offsets, offsets) * (1 + 4 / members[cells])
     risks = _risks(squared, sample.allowed, len(terms))
     # Each cell's last queue is half empty, once in a chunk.
-    uses = (members[:, None] + 1) * weight * series_cost(terms[:, None, None], machine)
+    uses = (members[:, None] + 1) * weight * series_cost(terms[:, None, None], offsets.shape[1])
     prices = uses + building_cost(
         machine, terms[:, None, None], np.bincount(machine.columns, minlength=shape[1])
     )

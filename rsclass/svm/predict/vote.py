@@ -15,7 +15,7 @@ LABEL, SURE, MARGIN = range(3)  # the result for each pixel
 class PairTable(NamedTuple):
     """A machine's pairs of classes. ``ignored`` is infinite for a pair that sets no margin, else 0.
 
-    ``listed`` are the numbers of the pairs to evaluate.
+    ``listed`` numbers every pair, for the stages that evaluate them all.
     """
 
     pairs: np.ndarray
